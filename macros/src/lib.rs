@@ -1,0 +1,1 @@
+//! The compiler behind `pipeline!`. Depend on `fuseline`, which re-exports it.

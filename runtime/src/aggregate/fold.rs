@@ -1,0 +1,82 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+/// When a record happened, and when it came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Arrival {
+    /// The record's time; `Timestamp::MIN` on a stream that has none.
+    pub time: Timestamp,
+    /// Rises with each record that reaches the stage. Only its order means anything.
+    pub position: u64,
+}
+
+/// How far the engine may split a group of records, fold the parts apart and merge them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Regroup {
+    /// Records must be added one by one, in arrival order.
+    Never,
+    /// A sliding window may be put together from panes. The panes are fixed by the input, so
+    /// the result may depend on them as a float sum does.
+    Panes,
+    /// No grouping can change the result, and `Arrival::position` is not read. Chunks may be
+    /// folded on their own threads.
+    Exact,
+}
+
+impl Regroup {
+    /// What two folds allow when they run side by side.
+    pub const fn and(self, other: Self) -> Self {
+        if (self as u8) < (other as u8) {
+            self
+        } else {
+            other
+        }
+    }
+}
+
+/// An integer result that does not fit the type named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Overflow(pub &'static str);
+
+/// An aggregate over values of type `V`, as the engine drives it.
+pub trait Fold<V: ?Sized>: Send + Sync {
+    /// What is kept for each key and window.
+    type Acc: Send;
+    /// The result.
+    type Out;
+    /// Which shortcuts leave the result as it is.
+    const REGROUP: Regroup;
+
+    /// An accumulator that has seen nothing.
+    fn create(&self) -> Self::Acc;
+
+    /// Adds one value.
+    fn add(&self, acc: &mut Self::Acc, value: &V, arrival: Arrival) -> Result<(), Overflow>;
+
+    /// Adds all that `other` has seen. Called only if `REGROUP` allows it or the fold is
+    /// [`Mergeable`].
+    fn merge(&self, acc: &mut Self::Acc, other: Self::Acc) -> Result<(), Overflow>;
+
+    /// A second accumulator in the same state. Called only if `REGROUP` allows panes.
+    fn copy(&self, _acc: &Self::Acc) -> Self::Acc {
+        unreachable!("this fold does not use panes")
+    }
+
+    /// The result so far. At least one value has been added.
+    fn result(&self, acc: &Self::Acc) -> Result<Self::Out, Overflow>;
+
+    /// The last result, for folds that can give it more cheaply than [`result`](Self::result).
+    #[inline]
+    fn finish(&self, acc: Self::Acc) -> Result<Self::Out, Overflow> {
+        self.result(&acc)
+    }
+}
+
+/// Folds and reducers whose `merge` works whatever their `REGROUP`, as sessions need.
+#[diagnostic::on_unimplemented(
+    message = "session windows merge, and this aggregate cannot",
+    label = "needs `Merge`",
+    note = "implement `fuseline::Merge` for it"
+)]
+pub trait Mergeable<V: ?Sized> {}

@@ -1,0 +1,164 @@
+//! Why a run stopped.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Place;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a run stopped: the place, the cause and, where there is one, the mend.
+///
+/// `Debug` prints the same text as `Display`, so a `main` that returns it reads well.
+///
+/// ```
+/// use fuseline::{Error, ErrorKind, Place};
+///
+/// let error = Error::new(ErrorKind::BadRow, "no such sensor")
+///     .at(Place::new("in.txt", "line", 3))
+///     .with_mend("add it to the sensor list");
+/// assert_eq!(error.to_string(), "in.txt, line 3: no such sensor; add it to the sensor list");
+/// ```
+pub struct Error(Box<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    place: Option<Place>,
+    message: String,
+    mend: Option<String>,
+    source: Option<Cause>,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A row could not be read, failed a `try_map`, or has an impossible time.
+    BadRow,
+    /// A record came after its window had closed.
+    Late,
+    /// An integer result does not fit its type.
+    Overflow,
+    /// A source or a sink failed.
+    Io,
+    /// A setting that is known only at run time is invalid. No record has been read.
+    Invalid,
+    /// The user's own function failed.
+    Other,
+}
+
+impl Error {
+    /// An error of `kind` that reads `message`.
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            kind,
+            place: None,
+            message: message.to_string(),
+            mend: None,
+            source: None,
+        }))
+    }
+
+    /// A failure of a source or sink while `doing` something, such as `cannot open a.csv`.
+    pub fn io(doing: impl fmt::Display, cause: impl Into<Cause>) -> Self {
+        let cause = cause.into();
+        Self::new(ErrorKind::Io, format_args!("{doing}: {cause}")).caused_by(cause)
+    }
+
+    /// Wraps any other error, or a string. An `Error` is returned as it is.
+    pub fn other(cause: impl Into<Cause>) -> Self {
+        match cause.into().downcast() {
+            Ok(ours) => *ours,
+            Err(cause) => Self::new(ErrorKind::Other, &cause).caused_by(cause),
+        }
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    fn caused_by(mut self, cause: Cause) -> Self {
+        self.0.source = Some(cause);
+        self
+    }
+
+    /// Says where in the input it happened.
+    #[must_use]
+    pub fn at(mut self, place: Place) -> Self {
+        self.0.place = Some(place);
+        self
+    }
+
+    /// Says what to do about it.
+    #[must_use]
+    pub fn with_mend(mut self, mend: impl fmt::Display) -> Self {
+        self.0.mend = Some(mend.to_string());
+        self
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The record at which the run stopped, if a record stopped it.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.0.place {
+            write!(f, "{place}: ")?;
+        }
+        f.write_str(&self.0.message)?;
+        match &self.0.mend {
+            Some(mend) => write!(f, "; {mend}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, &cause).caused_by(cause.into())
+    }
+}
+
+/// A row that could not be used, as `on_error(branch)` receives it.
+///
+/// It prints as one line and serializes as the columns `place`, `raw` and `cause`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct BadRow {
+    /// The input record that it is, or was made from.
+    pub place: Place,
+    /// That record's text; empty if it never was text.
+    pub raw: String,
+    /// What is wrong with it.
+    pub cause: String,
+}
+
+impl fmt::Display for BadRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.cause)?;
+        if self.raw.is_empty() {
+            return Ok(());
+        }
+        write!(f, ", in {:?}", self.raw)
+    }
+}

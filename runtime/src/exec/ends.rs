@@ -1,0 +1,298 @@
+//! The last stage of a pipeline.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::{Appetite, Downstream, Nature, Run, Signal};
+use crate::flow::{Flow, Meta, Push};
+use crate::place::Origin;
+use crate::sink::Sink;
+use crate::{Error, Timestamp};
+
+/// What a pipeline or a branch of `T`s can end in.
+pub trait End<T> {
+    /// How `.explain()` names it.
+    fn describe(&self) -> String;
+
+    /// Makes it ready to run. Only the main end counts its records in the summary.
+    fn attach(
+        self,
+        input: &Nature,
+        is_main: bool,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<Self, T>, Error>;
+}
+
+/// A [`Sink`] as an end.
+pub struct ToSink<S> {
+    sink: S,
+    step: usize,
+}
+
+impl<S> ToSink<S> {
+    /// Ends in `sink`.
+    pub fn new(sink: S) -> Self {
+        Self {
+            sink,
+            step: usize::MAX,
+        }
+    }
+
+    /// For a sink that holds its records until the step is over.
+    pub(crate) fn holding(sink: S) -> Self {
+        Self {
+            sink,
+            step: super::HELD,
+        }
+    }
+}
+
+impl<T: Send, S: Sink<T>> End<T> for ToSink<S> {
+    fn describe(&self) -> String {
+        self.sink.describe()
+    }
+
+    fn attach(
+        mut self,
+        input: &Nature,
+        is_main: bool,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<S, T>, Error> {
+        self.sink.open()?;
+        let run = is_main.then(|| Rc::clone(run));
+        Ok(Sinking {
+            sink: self.sink,
+            step: self.step,
+            is_live: input.is_live,
+            has_halted: false,
+            written: 0,
+            spare: Vec::new(),
+            run,
+        })
+    }
+}
+
+struct Sinking<T, S> {
+    sink: S,
+    step: usize,
+    is_live: bool,
+    has_halted: bool,
+    written: u64,
+    spare: Vec<Vec<T>>,
+    run: Option<Rc<Run>>,
+}
+
+/// Records on their way to a sink.
+struct Parcel<T>(Vec<T>);
+
+impl<T> Push<T> for Parcel<T> {
+    #[inline]
+    fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
+        self.0.push(record);
+        Ok(())
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+}
+
+impl<T, S: Sink<T>> Sinking<T, S> {
+    #[inline]
+    fn write(&mut self, record: T) -> Flow {
+        self.sink
+            .write(record)
+            .inspect_err(|_| self.has_halted = true)?;
+        self.written += 1;
+        Ok(())
+    }
+}
+
+impl<T, S: Sink<T>> Push<T> for Sinking<T, S> {
+    #[inline]
+    fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
+        self.write(record)
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+}
+
+impl<T: Send, S: Sink<T>> Downstream<T> for Sinking<T, S> {
+    type Piece = Parcel<T>;
+
+    fn piece(&mut self) -> Parcel<T> {
+        Parcel(self.spare.pop().unwrap_or_default())
+    }
+
+    fn absorb(&mut self, Parcel(mut records): Parcel<T>) -> Flow {
+        records
+            .drain(..)
+            .try_for_each(|record| self.write(record))?;
+        self.spare.push(records);
+        Ok(())
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        if let Some(run) = &self.run {
+            run.status().summary.records_out += std::mem::take(&mut self.written);
+        }
+        let flow = match signal {
+            Signal::Close => self.sink.close().map_err(Into::into),
+            Signal::Flush if self.is_live && !self.has_halted => self.sink.flush(),
+            Signal::Abort if !self.has_halted => self.sink.flush(),
+            _ => Ok(()),
+        };
+        flow.inspect_err(|_| self.has_halted = true)
+    }
+
+    fn appetite(&self) -> Appetite {
+        Appetite {
+            pieces: false,
+            watermarks: false,
+            step: self.step,
+        }
+    }
+}
+
+/// The three functions of `.fold`.
+pub(crate) struct Folding<I, F, C> {
+    pub(crate) identity: I,
+    pub(crate) fold: F,
+    pub(crate) combine: C,
+}
+
+/// The end of `.fold`, which leaves its value in `total`.
+pub(crate) struct Folded<'a, A, I, F, C> {
+    pub(crate) folding: &'a Folding<I, F, C>,
+    pub(crate) total: &'a Cell<Option<A>>,
+}
+
+impl<'a, T, A: Send, I, F, C> End<T> for Folded<'a, A, I, F, C>
+where
+    I: Fn() -> A + Sync,
+    F: Fn(A, T) -> A + Sync,
+    C: Fn(A, A) -> A,
+{
+    fn describe(&self) -> String {
+        "fold".into()
+    }
+
+    fn attach(
+        self,
+        _: &Nature,
+        _: bool,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<'a, T, A, I, F, C>, Error> {
+        let so_far = Partial {
+            fold: &self.folding.fold,
+            acc: Some((self.folding.identity)()),
+            records: 0,
+        };
+        Ok(Totalling {
+            so_far,
+            end: self,
+            run: Rc::clone(run),
+        })
+    }
+}
+
+/// The fold of a stretch of results.
+struct Partial<'a, A, F> {
+    fold: &'a F,
+    /// `None` only while `fold` has it.
+    acc: Option<A>,
+    records: u64,
+}
+
+const AT_REST: &str = "the accumulator is back after each call";
+
+impl<T, A, F: Fn(A, T) -> A> Push<T> for Partial<'_, A, F> {
+    #[inline]
+    fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
+        self.acc = Some((self.fold)(self.acc.take().expect(AT_REST), record));
+        self.records += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+
+    #[inline]
+    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
+        let start = (self.acc.take().expect(AT_REST), self.records);
+        let (acc, records) = records.fold(start, |(acc, count), (record, _)| {
+            ((self.fold)(acc, record), count + 1)
+        });
+        (self.acc, self.records) = (Some(acc), records);
+        Ok(())
+    }
+}
+
+struct Totalling<'a, A, I, F, C> {
+    so_far: Partial<'a, A, F>,
+    end: Folded<'a, A, I, F, C>,
+    run: Rc<Run>,
+}
+
+impl<T, A, I, F: Fn(A, T) -> A, C> Push<T> for Totalling<'_, A, I, F, C> {
+    #[inline]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        self.so_far.record(record, meta)
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+
+    #[inline]
+    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
+        self.so_far.extend(records)
+    }
+}
+
+impl<'a, T, A: Send, I, F, C> Downstream<T> for Totalling<'a, A, I, F, C>
+where
+    I: Fn() -> A,
+    F: Fn(A, T) -> A + Sync,
+    C: Fn(A, A) -> A,
+{
+    type Piece = Partial<'a, A, F>;
+
+    fn piece(&mut self) -> Self::Piece {
+        Partial {
+            fold: self.so_far.fold,
+            acc: Some((self.end.folding.identity)()),
+            records: 0,
+        }
+    }
+
+    fn absorb(&mut self, piece: Self::Piece) -> Flow {
+        let (earlier, later) = self.so_far.acc.take().zip(piece.acc).expect(AT_REST);
+        self.so_far.acc = Some((self.end.folding.combine)(earlier, later));
+        self.so_far.records += piece.records;
+        Ok(())
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        self.run.status().summary.records_out += std::mem::take(&mut self.so_far.records);
+        if let Signal::Close = signal {
+            self.end.total.set(self.so_far.acc.take());
+        }
+        Ok(())
+    }
+
+    fn appetite(&self) -> Appetite {
+        Appetite {
+            pieces: true,
+            watermarks: false,
+            step: usize::MAX,
+        }
+    }
+}

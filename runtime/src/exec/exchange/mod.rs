@@ -1,0 +1,592 @@
+//! A keyed stage at run time: it feeds an [`Operator`].
+//!
+//! It starts with one partition, which is fed on the calling thread and emits straight into the
+//! next stage. When that turns out to be slow, or its state outgrows the caches, the keys are
+//! split over several. Pieces then wait until there are enough rows, every partition takes its
+//! lane of each, in parallel, and the results are put back in order.
+
+mod collate;
+mod faults;
+mod feed;
+mod key_by;
+mod outlet;
+mod piece;
+mod tactics;
+mod trail;
+
+use std::hash::BuildHasher;
+use std::mem::{needs_drop, size_of};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::fast::RandomState;
+
+use collate::{Collector, Emitted, Stretch, Turn};
+pub(super) use faults::late_error;
+use feed::Feed;
+pub use key_by::KeyBy;
+use key_by::copy_key;
+use outlet::{Outlet, Replay, Reporter};
+use piece::{Piece, Row, partition_of};
+use tactics::Tactics;
+use trail::Trail;
+
+use super::dispatch::Dispatcher;
+use super::{Appetite, Downstream, Nature, Run, Signal, Stage};
+use crate::aggregate::Arrival;
+use crate::flow::{Flow, Halt, Meta, Push};
+use crate::operator::{Key, Operator};
+use crate::place::Origin;
+use crate::plan::{Plan, Step};
+use crate::{Error, Summary, Timestamp};
+
+/// The fewest rows that are worth a round of the partitions, and the most bytes of rows that may
+/// wait for one.
+const FEWEST_ROWS: usize = 1 << 17;
+const MOST_BYTES: usize = 24 << 20;
+const MOST_PIECES: usize = 64;
+/// A round that should take less than this stays on the calling thread.
+const PARALLEL_NANOS: f64 = 50_000.0;
+
+/// A `key_by` and the stages that it keys, as one stage.
+pub struct Keyed<B, K, O> {
+    /// Finds the keys.
+    pub key_by: B,
+    /// Keeps the state.
+    pub operator: O,
+    /// Prints a key in an error, if it can be printed.
+    pub show_key: fn(&K) -> Option<String>,
+    /// The stage or option in it that needs time to move, if any.
+    pub needs_moving_time: Option<&'static str>,
+    /// Its stages as they were written.
+    pub label: &'static str,
+    /// What the operator reads of each record, in the user's words.
+    pub reads: &'static str,
+}
+
+impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<T>
+    for Keyed<B, K, O>
+{
+    type Out = O::Out;
+
+    fn explain(&self, plan: &mut Plan, input: Step) -> Step {
+        let crossing = format!(
+            "crossing threads: the key, the time and {} ({} bytes)",
+            self.reads,
+            size_of::<O::In>()
+        );
+        let feeding = match self.operator.combines() {
+            true => {
+                "chunks are pre-aggregated while that shrinks them, since no grouping can change the result"
+            }
+            false => {
+                "each key's records are taken one by one, in arrival order, since grouping could change the result"
+            }
+        };
+        let partitions = match size_of::<K>() {
+            0 => "one partition, since there is one key",
+            _ => "one partition while a record costs less than moving it, then several by key hash",
+        };
+        plan.add(
+            self.label,
+            [input],
+            [
+                self.operator.describe(),
+                crossing,
+                feeding.into(),
+                partitions.into(),
+            ],
+        )
+    }
+
+    fn attach<D: Downstream<O::Out>>(
+        self,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<T, K, B, O, D>, Error> {
+        self.operator.check()?;
+        input.check_time_moves(self.needs_moving_time)?;
+        let tactics = Tactics::new(self.operator.combines(), size_of::<K>() > 0);
+        let count = tactics.partitions(1, || 0, run);
+        let partitions = (0..count)
+            .map(|_| Partition::new(self.operator.state(Timestamp::MIN)))
+            .collect();
+        let reporter = Reporter {
+            show_key: self.show_key,
+            timing: input.timing,
+        };
+        let shared = Arc::new(Shared {
+            key_by: self.key_by,
+            operator: self.operator,
+            hasher: RandomState::default(),
+            reporter,
+        });
+        Ok(Exchange {
+            open: Piece::new(&shared, count),
+            shared,
+            partitions,
+            key: None,
+            position: 0,
+            watermark: Timestamp::MIN,
+            summary: Summary::default(),
+            waiting: Waiting {
+                pieces: Vec::new(),
+                rows: 0,
+                enough_rows: FEWEST_ROWS,
+                trail: Trail::default(),
+                first_watermark: Timestamp::MIN,
+            },
+            spare: Vec::new(),
+            tactics,
+            nanos_per_unit: PARALLEL_NANOS,
+            has_halted: false,
+            down,
+            dispatcher: Dispatcher::new(run),
+            run: Rc::clone(run),
+        })
+    }
+}
+
+/// What all threads read.
+struct Shared<B, K, O> {
+    key_by: B,
+    operator: O,
+    hasher: RandomState,
+    reporter: Reporter<K>,
+}
+
+struct Partition<S, T> {
+    state: S,
+    results: Vec<Emitted<T>>,
+}
+
+impl<S, T> Partition<S, T> {
+    fn new(state: S) -> Self {
+        Self {
+            state,
+            results: Vec::new(),
+        }
+    }
+}
+
+/// The pieces that the partitions have not yet taken.
+struct Waiting<P> {
+    /// With the positions at which they start.
+    pieces: Vec<(u64, P)>,
+    rows: usize,
+    enough_rows: usize,
+    trail: Trail,
+    /// The watermark before the first of them.
+    first_watermark: Timestamp,
+}
+
+struct Exchange<B, K, O: Operator<K>, D> {
+    shared: Arc<Shared<B, K, O>>,
+    partitions: Vec<Partition<O::State, O::Out>>,
+    key: Option<K>,
+    /// The next position.
+    position: u64,
+    watermark: Timestamp,
+    summary: Summary,
+    /// Takes direct pushes while there are several partitions.
+    open: Piece<B, K, O>,
+    waiting: Waiting<Piece<B, K, O>>,
+    spare: Vec<Piece<B, K, O>>,
+    tactics: Tactics,
+    /// What a row, or a piece of state when something fires, cost in the last round.
+    nanos_per_unit: f64,
+    /// The state may then be half way through a firing, and must not be moved.
+    has_halted: bool,
+    down: D,
+    dispatcher: Dispatcher,
+    run: Rc<Run>,
+}
+
+impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, K, O, D> {
+    fn state_len(&self) -> usize {
+        self.partitions
+            .iter()
+            .map(|partition| self.shared.operator.len(&partition.state))
+            .sum()
+    }
+
+    fn fresh_piece(&mut self) -> Piece<B, K, O> {
+        self.spare
+            .pop()
+            .unwrap_or_else(|| Piece::new(&self.shared, self.partitions.len()))
+    }
+
+    /// Puts a piece after all that came before it.
+    fn enqueue(&mut self, mut piece: Piece<B, K, O>) {
+        if self.waiting.pieces.is_empty() {
+            self.waiting.first_watermark = self.watermark;
+        }
+        piece.scatter_parts();
+        self.waiting
+            .trail
+            .append(&piece.trail, self.position, self.watermark);
+        self.watermark = self
+            .waiting
+            .trail
+            .steps
+            .last()
+            .map_or(self.watermark, |step| step.watermark);
+        self.waiting.rows += piece.len as usize;
+        let base = self.position;
+        self.position += u64::from(piece.len);
+        self.waiting.pieces.push((base, piece));
+    }
+
+    fn enqueue_open(&mut self) {
+        if self.open.len > 0 {
+            let mut fresh = self.fresh_piece();
+            fresh.is_combining = false;
+            let open = std::mem::replace(&mut self.open, fresh);
+            self.enqueue(open);
+        }
+    }
+
+    #[inline]
+    fn round_if_enough(&mut self) -> Flow {
+        let Waiting {
+            rows,
+            enough_rows,
+            pieces,
+            ..
+        } = &self.waiting;
+        if rows + (self.open.len as usize) < *enough_rows && pieces.len() < MOST_PIECES {
+            return Ok(());
+        }
+        self.round()
+    }
+
+    /// Feeds the partitions all that waits. After a halt the rest of it is dropped.
+    #[inline(never)]
+    fn round(&mut self) -> Flow {
+        self.enqueue_open();
+        if self.waiting.pieces.is_empty() {
+            return Ok(());
+        }
+        let flow = if self.partitions.len() == 1 {
+            self.feed_one()
+        } else {
+            self.feed_all()
+        };
+        for (_, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
+            piece.reset();
+            self.spare.push(piece);
+        }
+        self.waiting.trail.clear();
+        self.waiting.rows = 0;
+        flow.inspect_err(|_| self.has_halted = true)
+    }
+
+    fn feed_one(&mut self) -> Flow {
+        let Waiting {
+            pieces,
+            trail,
+            first_watermark,
+            ..
+        } = &mut self.waiting;
+        let reporter = &self.shared.reporter;
+        let outlet = Outlet {
+            down: &mut self.down,
+            summary: &mut self.summary,
+            reporter,
+            origin: Origin::NONE,
+            watermark: *first_watermark,
+        };
+        let out = Replay {
+            outlet,
+            origins: trail.origins_from(0),
+        };
+        let mut feed = Feed {
+            operator: &self.shared.operator,
+            state: &mut self.partitions[0].state,
+            steps: &trail.steps,
+            out,
+        };
+        pieces.iter_mut().try_for_each(|(base, piece)| {
+            feed.lane(&mut piece.lanes[0], &piece.dictionary, *base)
+        })?;
+        feed.finish()
+    }
+
+    fn feed_all(&mut self) -> Flow {
+        let failure = self.run_partitions()?;
+        let mut output = Stretch::new(
+            self.partitions
+                .iter_mut()
+                .map(|partition| &mut partition.results),
+            &self.waiting.trail,
+        );
+        if let Some((turn, _)) = failure {
+            output = output.split_through(turn);
+        }
+        let flow = self
+            .dispatcher
+            .dispatch(&mut self.down, |wanted, _| output.take_front(wanted));
+        self.partitions
+            .iter_mut()
+            .for_each(|partition| partition.results.clear());
+        // A partition that is read from memory should get several rows for each piece of state.
+        self.waiting.enough_rows = (2 * self.state_len())
+            .max(FEWEST_ROWS)
+            .min(MOST_BYTES / size_of::<Row<K, O::In>>());
+        flow.and(failure.map_or(Ok(()), |(_, halt)| Err(halt)))
+    }
+
+    /// Returns the first failure, in the order of the output.
+    fn run_partitions(&mut self) -> Result<Option<(Turn, Halt)>, Halt> {
+        let Shared {
+            operator, reporter, ..
+        } = &*self.shared;
+        let fires = self
+            .partitions
+            .iter()
+            .any(|partition| operator.due(&partition.state) <= self.watermark);
+        let units = (self.waiting.rows + if fires { self.state_len() } else { 0 }) as f64;
+
+        let Waiting {
+            pieces,
+            trail,
+            first_watermark,
+            ..
+        } = &mut self.waiting;
+        let (trail, first_watermark) = (&*trail, *first_watermark);
+        let steps = trail.coarse_steps(first_watermark, |watermark| operator.grain(watermark));
+        let mut pieces: Vec<_> = pieces
+            .iter_mut()
+            .map(|(base, piece)| (piece.lanes.iter_mut(), &piece.dictionary, *base))
+            .collect();
+        let mut tasks = self.partitions.iter_mut().map(|partition| {
+            let lanes = pieces.iter_mut().filter_map(|(lanes, dictionary, base)| {
+                Some((
+                    lanes.next().filter(|lane| !lane.is_empty())?,
+                    *dictionary,
+                    *base,
+                ))
+            });
+            (partition, lanes.collect::<Vec<_>>())
+        });
+        let work = |(partition, lanes): (&mut Partition<O::State, O::Out>, Vec<_>)| {
+            let out = Collector::new(&mut partition.results, trail, first_watermark, reporter);
+            let mut feed = Feed {
+                operator,
+                state: &mut partition.state,
+                steps: &steps,
+                out,
+            };
+            let flow = lanes
+                .into_iter()
+                .try_for_each(|(lane, dictionary, base)| feed.lane(lane, dictionary, base))
+                .and_then(|()| feed.finish());
+            (
+                feed.out.summary,
+                flow.err().map(|halt| (feed.out.turn, halt)),
+            )
+        };
+        let mut first_failure: Option<(Turn, Halt)> = None;
+        let mut note = |(summary, failure)| {
+            self.summary += summary;
+            first_failure = first_failure
+                .take()
+                .into_iter()
+                .chain(failure)
+                .min_by_key(|(turn, _)| *turn);
+        };
+
+        let start = Instant::now();
+        if units * self.nanos_per_unit < PARALLEL_NANOS && self.run.tuning.strategy.is_none() {
+            tasks.map(work).for_each(note);
+        } else {
+            self.run.pool.in_order(
+                &mut (),
+                usize::MAX,
+                |()| tasks.next(),
+                work,
+                |(), outcome| {
+                    note(outcome);
+                    Ok(())
+                },
+            )?;
+        }
+        self.nanos_per_unit = start.elapsed().as_nanos() as f64 / units;
+        Ok(first_failure)
+    }
+
+    /// Moves every key's state to one of `count` new partitions.
+    fn repartition(&mut self, count: usize) {
+        let Shared {
+            operator, hasher, ..
+        } = &*self.shared;
+        let mut entries = Vec::with_capacity(self.state_len());
+        self.partitions
+            .drain(..)
+            .for_each(|partition| operator.export(partition.state, &mut entries));
+        entries.sort_by_key(|entry| entry.rank);
+        self.partitions
+            .resize_with(count, || Partition::new(operator.state(self.watermark)));
+        for entry in entries {
+            operator.import(
+                &mut self.partitions[partition_of(hasher.hash_one(&entry.key), count)].state,
+                entry,
+            );
+        }
+        self.spare.clear();
+        self.open = Piece::new(&self.shared, count);
+    }
+
+    fn flush(&mut self) -> Flow {
+        let flow = self.round();
+        self.run.status().summary += std::mem::take(&mut self.summary);
+        self.run.report_watermark(self.watermark);
+        flow
+    }
+
+    fn wanted_partitions(&self) -> usize {
+        self.tactics
+            .partitions(self.partitions.len(), || self.state_len(), &self.run)
+    }
+}
+
+impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Downstream<O::Out>>
+    Push<T> for Exchange<B, K, O, D>
+{
+    #[inline]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        let [partition] = &mut self.partitions[..] else {
+            self.open.record(record, meta)?;
+            return self.round_if_enough();
+        };
+        let Shared {
+            key_by,
+            operator,
+            reporter,
+            ..
+        } = &*self.shared;
+        let inline;
+        let key = if needs_drop::<K>() {
+            copy_key(key_by, &record, &mut self.key)
+        } else {
+            inline = key_by.key(&record);
+            &inline
+        };
+        let arrival = Arrival {
+            time: meta.time,
+            position: self.position,
+        };
+        self.position += 1;
+        let mut out = Outlet {
+            down: &mut self.down,
+            summary: &mut self.summary,
+            reporter,
+            origin: meta.origin,
+            watermark: self.watermark,
+        };
+        let flow = operator.record(
+            &mut partition.state,
+            key,
+            operator.carry(key_by.strip(record)),
+            arrival,
+            &mut out,
+        );
+        flow.inspect_err(|_| self.has_halted = true)
+    }
+
+    #[inline]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        let [partition] = &mut self.partitions[..] else {
+            Push::<T>::watermark(&mut self.open, watermark, origin)?;
+            return self.round_if_enough();
+        };
+        if watermark <= self.watermark {
+            return Ok(());
+        }
+        self.watermark = watermark;
+        let Shared {
+            operator, reporter, ..
+        } = &*self.shared;
+        let mut out = Outlet {
+            down: &mut self.down,
+            summary: &mut self.summary,
+            reporter,
+            origin,
+            watermark,
+        };
+        let flow = operator
+            .advance(&mut partition.state, watermark, &mut out)
+            .and_then(|()| self.down.watermark(watermark, origin));
+        flow.inspect_err(|_| self.has_halted = true)
+    }
+}
+
+impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Downstream<O::Out>>
+    Downstream<T> for Exchange<B, K, O, D>
+{
+    type Piece = Piece<B, K, O>;
+
+    fn piece(&mut self) -> Self::Piece {
+        let mut piece = self.fresh_piece();
+        piece.is_combining = self.tactics.next_combines(&self.run);
+        piece
+    }
+
+    fn absorb(&mut self, piece: Self::Piece) -> Flow {
+        let records = piece.rows() + piece.folded;
+        if piece.is_combining {
+            self.tactics.combined(records, piece.rows());
+        }
+        self.enqueue_open();
+        self.enqueue(piece);
+        if self.partitions.len() > 1 {
+            return self.round_if_enough();
+        }
+        let start = Instant::now();
+        self.round()?;
+        self.tactics.absorbed(records, start.elapsed(), &self.run);
+        Ok(())
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        match signal {
+            Signal::Flush => {
+                self.flush()?;
+                let rolled = self.run.roll(8).filter(|&count| {
+                    count > 0 && count < 5 && self.run.tuning.partitions.is_none()
+                });
+                let count = rolled.unwrap_or_else(|| self.wanted_partitions());
+                if count != self.partitions.len()
+                    && self.watermark != Timestamp::MAX
+                    && !self.has_halted
+                {
+                    self.repartition(count);
+                }
+            }
+            Signal::Due(due) => {
+                *due = self
+                    .partitions
+                    .iter()
+                    .map(|partition| self.shared.operator.due(&partition.state))
+                    .fold(*due, Ord::min);
+            }
+            Signal::Close | Signal::Abort => {}
+        }
+        self.down.signal(signal)
+    }
+
+    fn appetite(&self) -> Appetite {
+        let wants_other_partitions = self.wanted_partitions() != self.partitions.len();
+        Appetite {
+            pieces: self.partitions.len() > 1 || self.tactics.is_combining(),
+            watermarks: true,
+            step: if wants_other_partitions {
+                0
+            } else {
+                self.down.appetite().step
+            },
+        }
+    }
+}

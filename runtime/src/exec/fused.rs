@@ -1,0 +1,254 @@
+//! A run of stateless stages, as the one body that the macro wrote for them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
+use crate::flow::{Flow, Meta, Push};
+use crate::place::Origin;
+use crate::plan::{Plan, Step};
+use crate::time::{Spelled, nanos};
+use crate::{Error, Timestamp};
+
+/// The code of a run of stateless stages.
+pub trait Body<T>: Send + Sync {
+    /// The records that it gives.
+    type Out;
+    /// Buffers that it uses again. They hold nothing between records.
+    type Scratch: Default + Send;
+
+    /// Puts one record through every stage.
+    fn push(
+        &self,
+        scratch: &mut Self::Scratch,
+        marks: &mut Marks,
+        record: T,
+        meta: Meta<'_>,
+        out: &mut impl Push<Self::Out>,
+    ) -> Flow;
+
+    /// Puts a run of records through.
+    #[inline]
+    fn extend<'a>(
+        &self,
+        scratch: &mut Self::Scratch,
+        marks: &mut Marks,
+        mut records: impl Iterator<Item = (T, Meta<'a>)>,
+        out: &mut impl Push<Self::Out>,
+    ) -> Flow {
+        records.try_for_each(|(record, meta)| self.push(scratch, marks, record, meta, out))
+    }
+}
+
+/// The options of a body's `event_time`.
+#[derive(Clone, Copy, Default)]
+pub struct EventTime {
+    /// Its `max_delay`.
+    pub max_delay: Option<Duration>,
+    /// Its `idle`.
+    pub idle: Option<Duration>,
+    /// It was not written: it takes the marked field unless the stream turns out to be timed.
+    pub is_implied: bool,
+    /// A [`MaxJump`](super::MaxJump) follows, and makes the watermarks in its place.
+    pub is_guarded: bool,
+}
+
+/// Makes the watermarks of an `event_time`.
+///
+/// A piece starts from the newest time that its stage had seen when the piece was made. Its
+/// watermarks may therefore be too low, but then they do not rise, and are ignored.
+#[derive(Clone, Copy)]
+pub struct Marks {
+    /// `MAX` if no watermarks are to be made.
+    newest: Timestamp,
+    lag: i64,
+    is_stamping: bool,
+}
+
+impl Marks {
+    const OFF: Self = Self {
+        newest: Timestamp::MAX,
+        lag: 0,
+        is_stamping: false,
+    };
+
+    /// A finite stream with no `max_delay` may be in any order, and so gets no watermarks.
+    pub(super) fn new(max_delay: Option<Duration>, is_live: bool) -> Self {
+        match max_delay.or(is_live.then_some(Duration::ZERO)) {
+            Some(delay) => Self {
+                newest: Timestamp::MIN,
+                lag: nanos(delay).saturating_add(1),
+                is_stamping: true,
+            },
+            None => Self {
+                is_stamping: true,
+                ..Self::OFF
+            },
+        }
+    }
+
+    /// Whether an implied `event_time` is needed after all.
+    #[inline]
+    pub fn is_stamping(&self) -> bool {
+        self.is_stamping
+    }
+
+    /// Moves the watermark, once a record and all that was made of it have gone down.
+    #[inline]
+    pub fn after<T>(&mut self, meta: Meta<'_>, out: &mut impl Push<T>) -> Flow {
+        if meta.time <= self.newest {
+            return Ok(());
+        }
+        self.newest = meta.time;
+        out.watermark(meta.time.minus(self.lag), meta.origin)
+    }
+}
+
+/// A [`Body`] as a stage.
+pub struct Fused<B> {
+    /// The code.
+    pub body: B,
+    /// The options of its `event_time`, if it has one.
+    pub event_time: Option<EventTime>,
+    /// Its stages as they were written; empty if it only passes a source's records on.
+    pub label: &'static str,
+}
+
+impl<B> Fused<B> {
+    fn event_time(&self, input: &Nature) -> Option<EventTime> {
+        self.event_time
+            .filter(|time| !time.is_implied || input.timing == Timing::None)
+    }
+}
+
+impl<T, B: Body<T>> Stage<T> for Fused<B> {
+    type Out = B::Out;
+
+    fn nature(&self, input: Nature) -> Nature {
+        match self.event_time(&input) {
+            Some(time) => Nature {
+                timing: Timing::Event(time.max_delay),
+                idle: time.idle,
+                ..input
+            },
+            None => input,
+        }
+    }
+
+    fn explain(&self, plan: &mut Plan, input: Step) -> Step {
+        if self.label.is_empty() {
+            return input;
+        }
+        let watermark = self.event_time.map(|time| match time.max_delay {
+            Some(delay) => format!(
+                "the watermark follows the newest time by {}",
+                Spelled(delay)
+            ),
+            None => {
+                "no max_delay: a finite source may be in any order, a live one must be in order"
+                    .into()
+            }
+        });
+        plan.add(
+            self.label,
+            [input],
+            ["fused into one loop; chunks run on any thread".into()]
+                .into_iter()
+                .chain(watermark),
+        )
+    }
+
+    fn attach<D: Downstream<B::Out>>(
+        self,
+        input: &Nature,
+        down: D,
+        _: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<B, T, D>, Error> {
+        let marks = match self.event_time(input) {
+            Some(EventTime {
+                idle: Some(Duration::ZERO),
+                ..
+            }) => {
+                return Err(
+                    Error::invalid("`idle` is zero").with_mend("give it a positive duration")
+                );
+            }
+            Some(time) if time.is_guarded => Marks::new(None, false),
+            Some(time) => Marks::new(time.max_delay, input.is_live),
+            None => Marks::OFF,
+        };
+        Ok(Fusing {
+            body: Arc::new(self.body),
+            scratch: B::Scratch::default(),
+            marks,
+            out: down,
+        })
+    }
+}
+
+/// A body in front of a stage, or of a piece of one.
+struct Fusing<B, S, P> {
+    body: Arc<B>,
+    scratch: S,
+    marks: Marks,
+    out: P,
+}
+
+impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
+    #[inline]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        self.body.push(
+            &mut self.scratch,
+            &mut self.marks,
+            record,
+            meta,
+            &mut self.out,
+        )
+    }
+
+    #[inline]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        // Of an earlier time's watermarks, only the end of the input still means anything.
+        if self.marks.is_stamping && watermark != Timestamp::MAX {
+            return Ok(());
+        }
+        self.out.watermark(watermark, origin)
+    }
+
+    #[inline]
+    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
+        let mut marks = self.marks;
+        let flow = self
+            .body
+            .extend(&mut self.scratch, &mut marks, records, &mut self.out);
+        self.marks = marks;
+        flow
+    }
+}
+
+impl<T, B: Body<T>, D: Downstream<B::Out>> Downstream<T> for Fusing<B, B::Scratch, D> {
+    type Piece = Fusing<B, B::Scratch, D::Piece>;
+
+    fn piece(&mut self) -> Self::Piece {
+        Fusing {
+            body: Arc::clone(&self.body),
+            scratch: B::Scratch::default(),
+            marks: self.marks,
+            out: self.out.piece(),
+        }
+    }
+
+    fn absorb(&mut self, piece: Self::Piece) -> Flow {
+        self.marks.newest = self.marks.newest.max(piece.marks.newest);
+        self.out.absorb(piece.out)
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        self.out.signal(signal)
+    }
+
+    fn appetite(&self) -> Appetite {
+        self.out.appetite()
+    }
+}

@@ -1,0 +1,139 @@
+//! The executor. It knows nothing of file formats or of any one operator.
+//!
+//! A running pipeline is a chain of [`Downstream`]s, each of which owns the next, behind a [`Job`]
+//! that reads the source. All of them live on the calling thread. A chunk of input goes down the
+//! chain in one of two ways:
+//!
+//! - **directly**: its records are pushed through every stage, which inlines into one loop;
+//! - **as a piece**: on any thread, its records are pushed through the stateless stages into a
+//!   detached [`Downstream::Piece`] of the first stage that has state. The calling thread then
+//!   absorbs the pieces in input order.
+//!
+//! Both give the same output, so the [`Dispatcher`](dispatch::Dispatcher) takes whichever is
+//! faster as it goes. Every step of a job ends with a [`Signal::Flush`], after which no record
+//! is on its way.
+
+mod control;
+mod dispatch;
+mod ends;
+mod exchange;
+mod fused;
+mod head;
+mod nature;
+mod pace;
+mod pool;
+mod run;
+mod serial;
+mod split;
+mod tuning;
+mod union;
+
+use std::rc::Rc;
+
+pub use control::{Control, Status};
+pub use ends::{End, ToSink};
+pub(crate) use ends::{Folded, Folding};
+pub use exchange::{KeyBy, Keyed};
+pub use fused::{Body, EventTime, Fused, Marks};
+pub(crate) use head::Head;
+pub use nature::{Nature, Timing};
+pub(crate) use run::Driver;
+pub use run::{Run, Settings};
+pub use serial::{MaxJump, ProcessingTime, SortByTime, Take};
+pub use split::{AsIs, BadRows, Branch, Split};
+pub use tuning::{Strategy, Tuning};
+pub(crate) use union::{Input, Merge};
+
+use crate::flow::{Flow, Halt, Push};
+use crate::plan::{Plan, Step};
+use crate::{Error, Timestamp};
+
+/// A stage that is ready to run, and all the stages after it.
+pub trait Downstream<T>: Push<T> {
+    /// What another thread can push a chunk into.
+    type Piece: Push<T> + Send;
+
+    /// An empty piece.
+    fn piece(&mut self) -> Self::Piece;
+
+    /// Takes what was pushed into a piece, as if it had been pushed here.
+    fn absorb(&mut self, piece: Self::Piece) -> Flow;
+
+    /// Acts on a signal, and passes it on.
+    fn signal(&mut self, signal: &mut Signal) -> Flow;
+
+    /// How it likes to be fed just now.
+    fn appetite(&self) -> Appetite;
+}
+
+/// What goes down a pipeline between chunks. No piece is out at such a time.
+pub enum Signal {
+    /// Push on all that is buffered. After a halt it is sent again, so that what was complete
+    /// reaches the sinks; the stage that halted has dropped the rest.
+    Flush,
+    /// Lower this to the first watermark that would fire anything.
+    Due(Timestamp),
+    /// The run has succeeded.
+    Close,
+    /// The run has failed.
+    Abort,
+}
+
+/// How a [`Downstream`] likes to be fed.
+#[derive(Clone, Copy)]
+pub struct Appetite {
+    /// Pieces leave the calling thread so little to do that they need not be timed against
+    /// direct pushes.
+    pub(crate) pieces: bool,
+    /// Watermarks make a difference to it.
+    pub(crate) watermarks: bool,
+    /// The most records that it wants between flushes.
+    pub(crate) step: usize,
+}
+
+/// The [`Appetite::step`] of a stage that holds all that it gets until the next flush.
+const HELD: usize = 1 << 16;
+
+/// A pipeline that is ready to run.
+pub trait Job {
+    /// Reads a bounded part of the input and pushes it all the way down.
+    fn step(&mut self) -> Result<Progress, Halt>;
+
+    /// Sends a signal down from every source.
+    fn signal(&mut self, signal: &mut Signal) -> Flow;
+}
+
+/// How a step ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// There may be more at once.
+    Busy,
+    /// There is nothing until the run is woken.
+    Waiting,
+    /// As `Waiting`, and every input has been silent for its `idle` time.
+    Idle,
+    /// The input has ended, and the last watermark has gone down.
+    Done,
+}
+
+/// A stage of a pipeline of `T`s that is not yet running.
+pub trait Stage<T> {
+    /// The records that it gives.
+    type Out;
+
+    /// What its output is like, given its input.
+    fn nature(&self, input: Nature) -> Nature {
+        input
+    }
+
+    /// Adds it to the plan, after the step `input`.
+    fn explain(&self, plan: &mut Plan, input: Step) -> Step;
+
+    /// Makes it ready to run in front of `down`.
+    fn attach<D: Downstream<Self::Out>>(
+        self,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<Self, T, D>, Error>;
+}

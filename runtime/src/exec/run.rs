@@ -1,0 +1,224 @@
+//! One run of a pipeline: what its stages share, and the loop that steps it.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+use std::sync::{Arc, Condvar, Mutex};
+use std::task::{Wake, Waker};
+use std::time::{Duration, Instant};
+
+use super::pool::Pool;
+use super::{Control, Job, Progress, Signal, Status, Strategy, Tuning};
+use crate::flow::Halt;
+use crate::place::Inputs;
+use crate::time::Clock;
+use crate::{Error, Summary, Timestamp};
+
+/// What the methods of a pipeline have set.
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub(crate) threads: Option<usize>,
+    pub(crate) control: Option<Control>,
+    pub(crate) clock: Option<Clock>,
+    pub(crate) tuning: Option<Tuning>,
+}
+
+impl Settings {
+    /// These, and `inner`'s where these are silent.
+    pub(crate) fn or(self, inner: Self) -> Self {
+        Self {
+            threads: self.threads.or(inner.threads),
+            control: self.control.or(inner.control),
+            clock: self.clock.or(inner.clock),
+            tuning: self.tuning.or(inner.tuning),
+        }
+    }
+}
+
+/// What the stages of a run share. It stays on the calling thread.
+pub struct Run {
+    pub(crate) inputs: Inputs,
+    pub(super) pool: Pool,
+    pub(super) tuning: Tuning,
+    pub(super) clock: Clock,
+    pub(super) waker: Waker,
+    /// When the run must wake, though nothing wakes it.
+    pub(super) deadline: Cell<Option<Instant>>,
+    bell: Arc<Bell>,
+    control: Option<Control>,
+    status: RefCell<Status>,
+    dice: Cell<u64>,
+}
+
+/// Wakes the calling thread. The thread's own park token would not do: a closure that blocks on
+/// a channel can use it up.
+#[derive(Default)]
+struct Bell {
+    has_rung: Mutex<bool>,
+    rings: Condvar,
+}
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        if !std::mem::replace(&mut *self.has_rung.lock().expect(UNPOISONED), true) {
+            self.rings.notify_one();
+        }
+    }
+}
+
+const UNPOISONED: &str = "no panic while the bell is locked";
+
+impl Bell {
+    fn wait(&self, deadline: Option<Instant>) {
+        let timeout = deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
+        });
+        let has_rung = self.has_rung.lock().expect(UNPOISONED);
+        *self
+            .rings
+            .wait_timeout_while(has_rung, timeout, |has_rung| !*has_rung)
+            .expect(UNPOISONED)
+            .0 = false;
+    }
+}
+
+impl Run {
+    pub(crate) fn new(settings: Settings) -> Result<Rc<Self>, Error> {
+        let bell = Arc::<Bell>::default();
+        let waker = Waker::from(Arc::clone(&bell));
+        settings
+            .control
+            .iter()
+            .for_each(|control| control.enlist(&waker));
+        let run = Rc::new(Self {
+            inputs: Inputs::default(),
+            pool: Pool::new(settings.threads),
+            tuning: settings.tuning.unwrap_or_default(),
+            clock: settings.clock.unwrap_or_default(),
+            waker,
+            deadline: Cell::new(None),
+            bell,
+            control: settings.control,
+            status: RefCell::default(),
+            dice: Cell::new(1),
+        });
+        run.pool.check().map(|()| run)
+    }
+
+    pub(super) fn is_finishing(&self) -> bool {
+        self.control.as_ref().is_some_and(Control::is_finishing)
+    }
+
+    pub(super) fn status(&self) -> RefMut<'_, Status> {
+        self.status.borrow_mut()
+    }
+
+    pub(super) fn report_watermark(&self, watermark: Timestamp) {
+        self.status().watermark = Some(watermark).filter(|&watermark| watermark != Timestamp::MIN);
+    }
+
+    /// Wakes the run when its clock reaches `time`.
+    pub(super) fn wake_at(&self, time: Timestamp) {
+        let sleep = self.clock.sleep_until(time, &self.waker);
+        let deadline = sleep.and_then(|sleep| Instant::now().checked_add(sleep));
+        self.deadline
+            .set(deadline.into_iter().chain(self.deadline.get()).min());
+    }
+
+    /// Under [`Strategy::Rotate`], a number below `sides`; the same ones in every run.
+    pub(super) fn roll(&self, sides: usize) -> Option<usize> {
+        (self.tuning.strategy == Some(Strategy::Rotate)).then(|| {
+            self.dice.set(
+                self.dice
+                    .get()
+                    .wrapping_mul(0x5851_f42d_4c95_7f2d)
+                    .wrapping_add(1),
+            );
+            (self.dice.get() >> 33) as usize % sides
+        })
+    }
+
+    fn publish(&self) {
+        if let Some(control) = &self.control {
+            control.publish(self.status().clone(), &self.waker);
+        }
+    }
+}
+
+impl Drop for Run {
+    /// Also after a panic, so that nobody waits on the status for ever.
+    fn drop(&mut self) {
+        self.status().has_ended = true;
+        self.publish();
+    }
+}
+
+/// Steps a job to its end.
+pub(crate) struct Driver<J> {
+    job: J,
+    run: Rc<Run>,
+    progress: Progress,
+}
+
+impl<J: Job> Driver<J> {
+    pub(crate) fn new(job: J, run: Rc<Run>) -> Self {
+        Self {
+            job,
+            run,
+            progress: Progress::Busy,
+        }
+    }
+
+    /// Waits for input if the last step found none, and takes a step. Returns the outcome once
+    /// there is one.
+    pub(crate) fn step(&mut self) -> Option<Result<Summary, Error>> {
+        let deadline = self.run.deadline.take();
+        if self.progress != Progress::Busy {
+            self.run.bell.wait(deadline);
+        }
+        match self.job.step() {
+            Ok(Progress::Done) => return Some(self.close()),
+            Ok(progress) => self.progress = progress,
+            Err(halt) => return Some(self.wind_down(halt)),
+        }
+        self.run.publish();
+        None
+    }
+
+    pub(crate) fn run(mut self) -> Result<Summary, Error> {
+        loop {
+            if let Some(outcome) = self.step() {
+                return outcome;
+            }
+        }
+    }
+
+    fn close(&mut self) -> Result<Summary, Error> {
+        match self
+            .job
+            .signal(&mut Signal::Close)
+            .err()
+            .and_then(|halt| halt.into_error(&self.run.inputs))
+        {
+            Some(error) => Err(error),
+            None => Ok(self.run.status().summary),
+        }
+    }
+
+    fn wind_down(&mut self, halt: Halt) -> Result<Summary, Error> {
+        let Some(error) = drain(&mut self.job, halt).into_error(&self.run.inputs) else {
+            return self.close();
+        };
+        // The first error is the one to report.
+        drop(self.job.signal(&mut Signal::Abort));
+        Err(error)
+    }
+}
+
+/// Delivers what was complete when `job` halted. A halt on the way comes from a later stage, so
+/// it is at an earlier record, and wins.
+pub(super) fn drain(job: &mut impl Job, mut halt: Halt) -> Halt {
+    while let Err(earlier) = job.signal(&mut Signal::Flush) {
+        halt = earlier;
+    }
+    halt
+}

@@ -1,0 +1,111 @@
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+use super::{InOrder, Serial};
+use crate::aggregate::Arrival;
+use crate::exec::dispatch::Relay;
+use crate::exec::exchange::late_error;
+use crate::exec::{Downstream, Nature, Run, Signal, Stage, Timing};
+use crate::flow::{Flow, Halt, Meta, Push};
+use crate::operator::OnLate;
+use crate::place::Origin;
+use crate::plan::{Plan, Step};
+use crate::{Error, Timestamp};
+
+/// `sort_by_time`, with the fate `L` for late records.
+pub struct SortByTime<L>(pub L);
+
+impl<T: Send, L: OnLate<T, T>> Stage<T> for SortByTime<L> {
+    type Out = L::Out;
+
+    fn explain(&self, plan: &mut Plan, input: Step) -> Step {
+        plan.add(
+            "sort_by_time",
+            [input],
+            ["holds each record until the watermark passes it".into()],
+        )
+    }
+
+    fn attach<D: Downstream<L::Out>>(
+        self,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<T, L, D>, Error> {
+        input.check_time_moves((!L::FAILS).then_some("on_late"))?;
+        let sorting = Sorting::<T, L> {
+            waiting: BTreeMap::new(),
+            position: 0,
+            watermark: Timestamp::MIN,
+            timing: input.timing,
+            run: Rc::clone(run),
+            late: PhantomData,
+        };
+        Ok(InOrder::new(sorting, down, run))
+    }
+}
+
+struct Sorting<T, L> {
+    waiting: BTreeMap<Arrival, (T, Origin)>,
+    position: u64,
+    watermark: Timestamp,
+    timing: Timing,
+    run: Rc<Run>,
+    late: PhantomData<L>,
+}
+
+impl<T: Send, L: OnLate<T, T>> Serial<T> for Sorting<T, L> {
+    type Out = L::Out;
+
+    fn record(&mut self, record: T, meta: Meta<'_>, out: &mut impl Push<L::Out>) -> Flow {
+        if meta.time > self.watermark {
+            self.position += 1;
+            self.waiting.insert(
+                Arrival {
+                    time: meta.time,
+                    position: self.position,
+                },
+                (record, meta.origin),
+            );
+            return Ok(());
+        }
+        if L::FAILS {
+            return Err(
+                Halt::from(late_error(None, meta.time, self.watermark, self.timing))
+                    .at(meta.origin),
+            );
+        }
+        self.run.status().summary.late += 1;
+        L::keep(record).map_or(Ok(()), |late| out.record(late, meta))
+    }
+
+    fn watermark(
+        &mut self,
+        watermark: Timestamp,
+        cause: Origin,
+        out: &mut impl Push<L::Out>,
+    ) -> Flow {
+        self.watermark = self.watermark.max(watermark);
+        while let Some(first) = self
+            .waiting
+            .first_entry()
+            .filter(|first| first.key().time <= watermark)
+        {
+            let (arrival, (record, origin)) = first.remove_entry();
+            out.record(L::result(record), Meta::new(arrival.time, origin))?;
+        }
+        out.watermark(watermark, cause)
+    }
+
+    fn signal<D: Downstream<L::Out>>(
+        &mut self,
+        signal: &mut Signal,
+        out: &mut Relay<L::Out, D>,
+    ) -> Flow {
+        if let (Signal::Due(due), Some(first)) = (&mut *signal, self.waiting.keys().next()) {
+            *due = first.time.min(*due);
+        }
+        out.signal(signal)
+    }
+}

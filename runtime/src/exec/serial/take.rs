@@ -1,0 +1,82 @@
+use std::rc::Rc;
+
+use super::{InOrder, Serial};
+use crate::exec::dispatch::Relay;
+use crate::exec::{Downstream, Nature, Run, Signal, Stage};
+use crate::flow::{Flow, Halt, Meta, Push};
+use crate::place::Origin;
+use crate::plan::{Plan, Step};
+use crate::{Error, Timestamp};
+
+/// `take(n)`. For the stages after it, the input ends with the last record that it takes.
+pub struct Take(pub usize);
+
+impl<T: Send> Stage<T> for Take {
+    type Out = T;
+
+    fn explain(&self, plan: &mut Plan, input: Step) -> Step {
+        plan.add(
+            format!("take({})", self.0),
+            [input],
+            ["counts on the calling thread, then stops the source".into()],
+        )
+    }
+
+    fn attach<D: Downstream<T>>(
+        self,
+        _: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<T, D>, Error> {
+        Ok(InOrder::new(
+            Taking {
+                left: self.0,
+                has_ended: false,
+            },
+            down,
+            run,
+        ))
+    }
+}
+
+struct Taking {
+    left: usize,
+    has_ended: bool,
+}
+
+impl Taking {
+    fn end_if_full<T>(&mut self, origin: Origin, out: &mut impl Push<T>) -> Flow {
+        if self.left > 0 || std::mem::replace(&mut self.has_ended, true) {
+            return Ok(());
+        }
+        out.watermark(Timestamp::MAX, Origin::NONE)?;
+        Err(Halt::done().at(origin))
+    }
+}
+
+impl<T: Send> Serial<T> for Taking {
+    type Out = T;
+    const READS_WATERMARKS: bool = false;
+
+    #[inline]
+    fn record(&mut self, record: T, meta: Meta<'_>, out: &mut impl Push<T>) -> Flow {
+        if let Some(left) = self.left.checked_sub(1) {
+            self.left = left;
+            out.record(record, meta)?;
+        }
+        self.end_if_full(meta.origin, out)
+    }
+
+    #[inline]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin, out: &mut impl Push<T>) -> Flow {
+        out.watermark(watermark, origin)
+    }
+
+    fn signal<D: Downstream<T>>(&mut self, signal: &mut Signal, out: &mut Relay<T, D>) -> Flow {
+        // `take(0)` must not wait for a record.
+        if let Signal::Flush = signal {
+            self.end_if_full(Origin::NONE, out)?;
+        }
+        out.signal(signal)
+    }
+}

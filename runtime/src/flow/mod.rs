@@ -1,0 +1,52 @@
+//! What moves between stages: records and watermarks, pushed in input order.
+
+mod batch;
+mod halt;
+
+pub use batch::Batch;
+pub(crate) use batch::Event;
+pub use halt::{Flow, Halt, Reject};
+
+use crate::Timestamp;
+use crate::place::Origin;
+
+/// What travels beside a record. Stages are inlined into one loop, so a field that no later
+/// stage reads is never computed.
+#[derive(Clone, Copy)]
+pub struct Meta<'a> {
+    /// The record's time; `Timestamp::MIN` on a stream that has none.
+    pub time: Timestamp,
+    /// The input record that it was made from.
+    pub origin: Origin,
+    /// That input record's text, until the first stage that buffers.
+    pub raw: &'a [u8],
+}
+
+impl Meta<'_> {
+    #[inline]
+    pub(crate) fn new(time: Timestamp, origin: Origin) -> Self {
+        Self {
+            time,
+            origin,
+            raw: &[],
+        }
+    }
+}
+
+/// The receiving end of a stream.
+///
+/// A watermark promises that the time up to and including it is complete. One that does not rise
+/// is ignored. Every stream, timed or not, ends with `Timestamp::MAX`.
+pub trait Push<T> {
+    /// Takes the next record.
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow;
+
+    /// Takes the watermark that the record at `origin` left behind.
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow;
+
+    /// Takes a run of records. Stages override this to keep their state in registers.
+    #[inline]
+    fn extend<'a>(&mut self, mut records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
+        records.try_for_each(|(record, meta)| self.record(record, meta))
+    }
+}

@@ -1,0 +1,42 @@
+//! Flink's DataStream operators as a compile-time DSL.
+
+pub mod aggregate;
+pub mod sink;
+pub mod source;
+pub mod time;
+
+mod either;
+mod error;
+mod exec;
+mod flow;
+mod operator;
+mod pipeline;
+mod place;
+mod plan;
+mod summary;
+
+#[doc(hidden)]
+#[path = "expansion/mod.rs"]
+pub mod __private;
+
+pub use either::Either;
+pub use error::{BadRow, Error, ErrorKind};
+pub use exec::{Control, Status};
+pub use flow::Halt;
+pub use operator::window::{Action, Firing, Trigger, TriggerContext, Windowed};
+pub use operator::{Context, Emitter, WindowEmitter};
+pub use pipeline::{Pipeline, Runnable, TimedPipeline};
+pub use place::Place;
+pub use plan::Plan;
+pub use sink::Sink;
+pub use source::Source;
+pub use summary::Summary;
+pub use time::{ManualClock, Timestamp, Window};
+
+/// What a file that writes pipelines needs: `use fuseline::prelude::*;`.
+pub mod prelude {
+    pub use crate::{
+        Control, Either, Firing, ManualClock, Pipeline, Summary, TimedPipeline, Timestamp, Window,
+        Windowed,
+    };
+}

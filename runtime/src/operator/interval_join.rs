@@ -1,0 +1,186 @@
+//! `join(…, between a..=b)`.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::per_key::Visit;
+use super::window::JoinKind;
+use super::{Logic, OnLate, Output};
+use crate::aggregate::Arrival;
+use crate::flow::{Flow, Halt};
+use crate::{Either, Error, Timestamp};
+
+/// Pairs each `A` with each `B` whose time is from `lower` to `upper` nanoseconds after it.
+pub struct IntervalJoin<A, B, J, L> {
+    lower: i64,
+    upper: i64,
+    types: PhantomData<fn(A, B, J, L)>,
+}
+
+/// One key's records that may still find a partner.
+#[derive(Serialize, Deserialize)]
+pub struct Waiting<A, B> {
+    /// With whether it has been paired.
+    left: BTreeMap<Arrival, (A, bool)>,
+    right: BTreeMap<Arrival, B>,
+}
+
+fn arrivals(from: Timestamp, to: Timestamp) -> RangeInclusive<Arrival> {
+    Arrival {
+        time: from,
+        position: 0,
+    }..=Arrival {
+        time: to,
+        position: u64::MAX,
+    }
+}
+
+impl<A, B, J, L> IntervalJoin<A, B, J, L> {
+    /// Both bounds are inclusive, in nanoseconds. `J` is `Inner` or `Left`.
+    pub fn new(lower: i64, upper: i64, _kind: J, _late: L) -> Self {
+        Self {
+            lower,
+            upper,
+            types: PhantomData,
+        }
+    }
+
+    fn left_expires(&self, time: Timestamp) -> Timestamp {
+        time.plus(self.upper.max(0))
+    }
+
+    fn right_expires(&self, time: Timestamp) -> Timestamp {
+        time.minus(self.lower.min(0))
+    }
+}
+
+impl<K, A: Clone + Send, B: Clone + Send, J, L> Logic<K> for IntervalJoin<A, B, J, L>
+where
+    J: JoinKind<A, B>,
+    L: OnLate<Either<A, B>, J::Pair>,
+{
+    type Record = Either<A, B>;
+    type In = Either<A, B>;
+    type Out = L::Out;
+    type State = Waiting<A, B>;
+    type Scratch = ();
+
+    fn check(&self) -> Result<(), Error> {
+        if self.lower > self.upper {
+            return Err(Error::invalid("the range of `between` is empty")
+                .with_mend("put the lower bound first"));
+        }
+        Ok(())
+    }
+
+    fn describe(&self) -> String {
+        "each key's records wait, in time order, until the watermark passes their range".into()
+    }
+
+    #[inline]
+    fn carry(&self, record: Either<A, B>) -> Either<A, B> {
+        record
+    }
+
+    fn create(&self) -> Waiting<A, B> {
+        Waiting {
+            left: BTreeMap::new(),
+            right: BTreeMap::new(),
+        }
+    }
+
+    fn record(
+        &self,
+        Visit {
+            key,
+            state: waiting,
+            watermark,
+            ..
+        }: Visit<'_, K, Waiting<A, B>, ()>,
+        record: Either<A, B>,
+        arrival: Arrival,
+        out: &mut impl Output<K, L::Out>,
+    ) -> Result<Option<Timestamp>, Halt> {
+        let time = arrival.time;
+        // Flink admits a record in the watermark's own millisecond, though its partners may be gone.
+        let is_late = if L::FAILS {
+            time <= watermark
+        } else {
+            time.as_millis() < watermark.as_millis()
+        };
+        if is_late {
+            return L::late(key, Some(record), 1, time, out).map(|()| None);
+        }
+        match record {
+            Either::Left(left) => {
+                let mut is_paired = false;
+                for (other, right) in waiting
+                    .right
+                    .range(arrivals(time.plus(self.lower), time.plus(self.upper)))
+                {
+                    is_paired = true;
+                    out.emit(
+                        L::result(J::both(left.clone(), right.clone())),
+                        time.max(other.time),
+                    )?;
+                }
+                waiting.left.insert(arrival, (left, is_paired));
+                Ok(Some(self.left_expires(time)))
+            }
+            Either::Right(right) => {
+                let partners = arrivals(time.minus(self.upper), time.minus(self.lower));
+                for (other, (left, is_paired)) in waiting.left.range_mut(partners) {
+                    *is_paired = true;
+                    out.emit(
+                        L::result(J::both(left.clone(), right.clone())),
+                        time.max(other.time),
+                    )?;
+                }
+                waiting.right.insert(arrival, right);
+                Ok(Some(self.right_expires(time)))
+            }
+        }
+    }
+
+    fn due(&self, waiting: &Waiting<A, B>) -> Option<Timestamp> {
+        let left = waiting
+            .left
+            .keys()
+            .next()
+            .map(|first| self.left_expires(first.time));
+        let right = waiting
+            .right
+            .keys()
+            .next()
+            .map(|first| self.right_expires(first.time));
+        left.into_iter().chain(right).min()
+    }
+
+    fn wake(
+        &self,
+        Visit { state: waiting, .. }: Visit<'_, K, Waiting<A, B>, ()>,
+        time: Timestamp,
+        out: &mut impl Output<K, L::Out>,
+    ) -> Flow {
+        let expired = waiting
+            .left
+            .first_entry()
+            .filter(|first| self.left_expires(first.key().time) == time);
+        let Some(expired) = expired else {
+            waiting.right.pop_first();
+            return Ok(());
+        };
+        let (left, is_paired) = expired.remove();
+        match J::left_only(|| left) {
+            Some(alone) if !is_paired => out.emit(L::result(alone), time),
+            _ => Ok(()),
+        }
+    }
+
+    fn is_vacant(&self, waiting: &Waiting<A, B>) -> bool {
+        waiting.left.is_empty() && waiting.right.is_empty()
+    }
+}

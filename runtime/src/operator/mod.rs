@@ -1,0 +1,179 @@
+//! The keyed operators. They know nothing of threads or files.
+//!
+//! An [`Operator`] is immutable and shared. All that changes is in its `State`, one for each
+//! partition of the keys. However the keys are split, merging the partitions' results by
+//! *turn* gives the order that a single partition gives:
+//!
+//! 1. by the position of the record or watermark that caused them;
+//! 2. under one watermark, by the time at which they were due;
+//! 3. at one time, by *rank*: the position of the record that opened the window or the key.
+
+mod emitter;
+mod expiring;
+mod interval_join;
+mod late;
+mod per_key;
+mod process;
+mod reducer;
+mod reductions;
+mod rolling;
+mod table;
+mod timeline;
+mod timers;
+pub mod window;
+
+use std::hash::Hash;
+
+pub use emitter::{Emitter, WindowEmitter};
+pub use expiring::Expiring;
+pub use interval_join::IntervalJoin;
+pub use late::{DivertLate, DropLate, FailOnLate, OnLate};
+pub use per_key::{Logic, PerKey};
+pub use process::{Context, HasOnTimer, NoTimers, OnTimer, Process, TimerFn, WithTimers};
+pub use reducer::{Reducer, Share, Yield};
+pub use reductions::{Buffer, Reduce, Sides, Unprojected};
+pub use rolling::Rolling;
+pub(crate) use table::Table;
+
+use crate::aggregate::{Arrival, Overflow};
+use crate::flow::{Flow, Halt};
+use crate::{Error, Summary, Timestamp, Window};
+
+/// What a key must be.
+pub trait Key: Hash + Eq + Clone + Send + Sync {}
+
+impl<K: Hash + Eq + Clone + Send + Sync> Key for K {}
+
+/// A stage that keeps state for each key of type `K`.
+pub trait Operator<K>: Send + Sync {
+    /// The stream's records.
+    type Record;
+    /// The part of a record that has to reach the key's partition.
+    type In: Send;
+    /// Several records of one key and pane, folded ahead of time.
+    type Part: Send;
+    /// The results.
+    type Out: Send;
+    /// One partition's state.
+    type State: Send;
+    /// A piece of one key's state, outside any partition.
+    type Saved: Send;
+
+    /// Refuses settings that are known only at run time.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Tells how it works, for `.explain()`.
+    fn describe(&self) -> String;
+
+    /// A partition with no keys, which has seen `watermark`.
+    fn state(&self, watermark: Timestamp) -> Self::State;
+
+    /// Cuts a record down to what the operator reads.
+    fn carry(&self, record: Self::Record) -> Self::In;
+
+    /// Takes one record.
+    fn record(
+        &self,
+        state: &mut Self::State,
+        key: &K,
+        value: Self::In,
+        arrival: Arrival,
+        out: &mut impl Output<K, Self::Out>,
+    ) -> Flow;
+
+    /// Takes a watermark that has risen, and fires what it makes due.
+    fn advance(
+        &self,
+        state: &mut Self::State,
+        watermark: Timestamp,
+        out: &mut impl Output<K, Self::Out>,
+    ) -> Flow;
+
+    /// No lower watermark fires anything.
+    fn due(&self, state: &Self::State) -> Timestamp;
+
+    /// The lowest watermark that the operator can tell from `watermark`, whatever its state.
+    /// Those between need not be fed.
+    fn grain(&self, watermark: Timestamp) -> Timestamp {
+        watermark.plus(1)
+    }
+
+    /// How many pieces of state it holds.
+    fn len(&self, state: &Self::State) -> usize;
+
+    /// Takes a partition apart.
+    fn export(&self, state: Self::State, into: &mut Vec<Entry<K, Self::Saved>>);
+
+    /// Puts back what `export` gave. Entries must come in order of rank.
+    fn import(&self, state: &mut Self::State, entry: Entry<K, Self::Saved>);
+
+    /// Whether records may be folded into parts on their way. The methods below are called only
+    /// if so.
+    fn combines(&self) -> bool {
+        false
+    }
+
+    /// The pane that `time` falls in; later panes have higher numbers. Until the watermark
+    /// passes a pane, all its records meet the same fate.
+    fn pane(&self, _time: Timestamp) -> u64 {
+        unreachable!("this operator does not combine")
+    }
+
+    /// A part that has seen nothing.
+    fn new_part(&self) -> Self::Part {
+        unreachable!("this operator does not combine")
+    }
+
+    /// Adds a record to a part.
+    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In, _time: Timestamp) {
+        unreachable!("this operator does not combine")
+    }
+
+    /// Takes a part, in the place of its first record.
+    fn part(
+        &self,
+        _state: &mut Self::State,
+        _key: &K,
+        _part: Self::Part,
+        _first: Arrival,
+        _out: &mut impl Output<K, Self::Out>,
+    ) -> Flow {
+        unreachable!("this operator does not combine")
+    }
+}
+
+/// A piece of one key's state.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Entry<K, S> {
+    pub(crate) key: K,
+    pub(crate) rank: u64,
+    pub(crate) saved: S,
+}
+
+/// Where an operator puts its results.
+pub trait Output<K, T> {
+    /// Takes a result and its event time.
+    fn emit(&mut self, result: T, time: Timestamp) -> Flow;
+
+    /// Starts the turn of what was due at `due`. Called only under a watermark.
+    fn turn(&mut self, due: Timestamp, rank: u64);
+
+    /// The counters of records that gave no result.
+    fn summary(&mut self) -> &mut Summary;
+
+    /// Makes the error that ends the run.
+    fn fail(&mut self, key: &K, fault: Fault) -> Halt;
+}
+
+/// Why an operator cannot go on.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// The record with this time is late.
+    Late(Timestamp),
+    /// A result does not fit, in this window if there is one.
+    Overflow(Overflow, Option<Window>),
+    /// A record's session gap is zero.
+    ZeroGap,
+}

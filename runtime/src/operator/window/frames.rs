@@ -1,0 +1,142 @@
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
+
+use crate::operator::Key;
+use crate::operator::table::Table;
+use crate::{Timestamp, Window};
+
+/// How many windows are found without a search. A power of two.
+const RECENT: usize = 32;
+
+/// One window, for all keys.
+pub struct Frame<K, C> {
+    pub(super) window: Window,
+    /// Each key's rank and cell, in order of rank.
+    pub(super) cells: Table<K, (u64, C)>,
+}
+
+/// The windows that hold records, by their ends. An empty window costs nothing.
+pub struct Frames<K, C> {
+    frames: Vec<Frame<K, C>>,
+    by_last: BTreeMap<Timestamp, usize>,
+    /// Frames that have closed. Their tables are used again.
+    free: Vec<usize>,
+    /// Guesses at a window's frame, by the window's number. A frame's own bounds confirm them.
+    recent: [u32; RECENT],
+    cells: usize,
+}
+
+const NO_TIME: Window = Window {
+    start: Timestamp::MAX,
+    end: Timestamp::MIN,
+};
+
+impl<K: Key, C> Frames<K, C> {
+    pub(super) fn new() -> Self {
+        Self {
+            frames: Vec::new(),
+            by_last: BTreeMap::new(),
+            free: Vec::new(),
+            recent: [0; RECENT],
+            cells: 0,
+        }
+    }
+
+    /// The frame that was last used for `number`, if it holds `time`.
+    #[inline]
+    pub(super) fn recent(&self, number: u64, time: Timestamp) -> Option<usize> {
+        let index = self.recent[number as usize % RECENT] as usize;
+        self.frames
+            .get(index)?
+            .window
+            .contains(time)
+            .then_some(index)
+    }
+
+    pub(super) fn remember(&mut self, number: u64, index: usize) {
+        self.recent[number as usize % RECENT] = index as u32;
+    }
+
+    /// The first frame whose last instant is after `time`.
+    pub(super) fn first_after(&self, time: Timestamp) -> Option<usize> {
+        self.by_last
+            .range((Excluded(time), Unbounded))
+            .next()
+            .map(|(_, &index)| index)
+    }
+
+    pub(super) fn first(&self) -> Option<usize> {
+        self.by_last.values().next().copied()
+    }
+
+    pub(super) fn find(&self, last: Timestamp) -> Option<usize> {
+        self.by_last.get(&last).copied()
+    }
+
+    pub(super) fn find_or_open(&mut self, window: Window) -> usize {
+        *self.by_last.entry(window.last()).or_insert_with(|| {
+            let index = self.free.pop().unwrap_or_else(|| {
+                self.frames.push(Frame {
+                    window,
+                    cells: Table::default(),
+                });
+                self.frames.len() - 1
+            });
+            self.frames[index].window = window;
+            index
+        })
+    }
+
+    /// Takes a frame out, and gives its keys, ranks and cells in order of rank.
+    pub(super) fn close(&mut self, index: usize) -> impl Iterator<Item = (K, (u64, C))> {
+        let frame = &mut self.frames[index];
+        self.by_last.remove(&frame.window.last());
+        self.free.push(index);
+        self.cells -= frame.cells.len();
+        frame.window = NO_TIME;
+        frame.cells.drain()
+    }
+
+    pub(super) fn cells(&self) -> usize {
+        self.cells
+    }
+
+    /// A key's slot, rank and cell in a frame. `create` gives the last two for a new key.
+    #[inline]
+    pub(super) fn entry(
+        &mut self,
+        index: usize,
+        key: &K,
+        create: impl FnOnce() -> (u64, C),
+    ) -> (usize, &mut (u64, C)) {
+        self.frames[index].cells.entry(key, || {
+            self.cells += 1;
+            create()
+        })
+    }
+
+    /// Takes all frames apart, into windows, keys, ranks and cells.
+    pub(super) fn export(self, mut each: impl FnMut(Window, K, u64, C)) {
+        for Frame { window, mut cells } in self.frames {
+            cells
+                .drain()
+                .for_each(|(key, (rank, cell))| each(window, key, rank, cell));
+        }
+    }
+}
+
+impl<K, C> std::ops::Index<usize> for Frames<K, C> {
+    type Output = Frame<K, C>;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Frame<K, C> {
+        &self.frames[index]
+    }
+}
+
+impl<K, C> std::ops::IndexMut<usize> for Frames<K, C> {
+    #[inline]
+    fn index_mut(&mut self, index: usize) -> &mut Frame<K, C> {
+        &mut self.frames[index]
+    }
+}

@@ -1,0 +1,326 @@
+//! Windows that are each key's own. A record opens one, which merges with those that it touches.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::FiringPolicy;
+use super::grid::{check_positive, spelled};
+use super::rules::{Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
+use crate::aggregate::{Arrival, Overflow};
+use crate::flow::{Flow, Halt};
+use crate::operator::per_key::Visit;
+use crate::operator::timeline::Timeline;
+use crate::operator::{Fault, Logic, OnLate, Output, Reducer};
+use crate::{Error, Summary, Timestamp, Window};
+
+/// The window that a record with the value `V` opens.
+pub trait Bounds<V>: Send + Sync {
+    /// Whether it is always [`Window::GLOBAL`].
+    const GLOBAL: bool = false;
+
+    /// Refuses settings that are known only at run time.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Names the windows, for `.explain()`.
+    fn describe(&self) -> String;
+
+    /// The window.
+    fn window(&self, value: &V, time: Timestamp) -> Window;
+}
+
+/// `session 30s`.
+pub struct Gap(pub Duration);
+
+impl<V> Bounds<V> for Gap {
+    fn check(&self) -> Result<(), Error> {
+        check_positive(self.0, "the session's gap")
+    }
+
+    fn describe(&self) -> String {
+        format!("session {}", spelled(self.0))
+    }
+
+    #[inline]
+    fn window(&self, _: &V, time: Timestamp) -> Window {
+        Window {
+            start: time,
+            end: time + self.0,
+        }
+    }
+}
+
+/// `session |record| gap`.
+pub struct GapOf<F>(pub F);
+
+impl<V, F: Fn(&V) -> Duration + Send + Sync> Bounds<V> for GapOf<F> {
+    fn describe(&self) -> String {
+        "session, with each record's own gap".into()
+    }
+
+    #[inline]
+    fn window(&self, value: &V, time: Timestamp) -> Window {
+        Window {
+            start: time,
+            end: time + self.0(value),
+        }
+    }
+}
+
+/// `global`, and count windows, which are global windows with a count trigger.
+pub struct Global;
+
+impl<V> Bounds<V> for Global {
+    const GLOBAL: bool = true;
+
+    fn describe(&self) -> String {
+        "global".into()
+    }
+
+    #[inline]
+    fn window(&self, _: &V, _: Timestamp) -> Window {
+        Window::GLOBAL
+    }
+}
+
+/// The logic of windows that merge.
+pub struct Merging<B, W> {
+    /// The window that each record opens.
+    pub bounds: B,
+    /// What happens in the windows.
+    pub rules: W,
+}
+
+/// One window. It is filed under its start.
+#[derive(Serialize, Deserialize)]
+pub struct Session<C> {
+    end: Timestamp,
+    has_ended: bool,
+    cell: C,
+}
+
+type Sessions<W> = Timeline<Session<CellOf<W>>>;
+
+impl<B: Bounds<In<W>>, W: WindowRules> Merging<B, W> {
+    #[inline]
+    fn due_of(&self, start: Timestamp, session: &Session<CellOf<W>>) -> Timestamp {
+        let window = Window {
+            start,
+            end: session.end,
+        };
+        let next = if session.has_ended {
+            self.rules.closes(window)
+        } else {
+            window.last()
+        };
+        self.rules
+            .policy()
+            .timer(&session.cell.trigger)
+            .map_or(next, |timer| timer.min(next))
+    }
+
+    /// When the first session is due, and its start.
+    #[inline]
+    fn first_due(&self, sessions: &Sessions<W>) -> Option<(Timestamp, Timestamp)> {
+        let (start, session) = sessions.first()?;
+        let mut first = (self.due_of(start, session), start);
+        if session.has_ended {
+            // No session is due before it starts.
+            for (start, session) in sessions.iter() {
+                if start > first.0 {
+                    break;
+                }
+                first = first.min((self.due_of(start, session), start));
+            }
+        }
+        Some(first)
+    }
+
+    /// Takes out the sessions that `window` touches, as one, and widens `window` to cover them.
+    #[inline]
+    fn gather(
+        &self,
+        sessions: &mut Sessions<W>,
+        window: &mut Window,
+    ) -> Result<Option<CellOf<W>>, Overflow> {
+        let mut later: Option<CellOf<W>> = None;
+        let reach = *window;
+        while let Some((start, _)) = sessions
+            .at_or_before(reach.end)
+            .filter(|(_, session)| session.end >= reach.start)
+        {
+            let Session { end, mut cell, .. } = sessions.remove(start).expect("it was just found");
+            *window = Window {
+                start: start.min(window.start),
+                end: end.max(window.end),
+            };
+            if let Some(Cell { acc, trigger }) = later {
+                self.rules.reducer().merge(&mut cell.acc, acc)?;
+                self.rules.policy().merge(&mut cell.trigger, trigger);
+            }
+            later = Some(cell);
+        }
+        Ok(later)
+    }
+}
+
+impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
+    type Record = Record<W>;
+    type In = In<W>;
+    type Out = Out<W>;
+    type State = Sessions<W>;
+    type Scratch = Scratch<W>;
+
+    fn check(&self) -> Result<(), Error> {
+        self.bounds.check().and(self.rules.check())
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "{}: each key's own windows, fired {}",
+            self.bounds.describe(),
+            self.rules.policy().describe()
+        )
+    }
+
+    #[inline]
+    fn carry(&self, record: Record<W>) -> In<W> {
+        self.rules.reducer().carry(record)
+    }
+
+    fn create(&self) -> Sessions<W> {
+        Timeline::default()
+    }
+
+    #[inline]
+    fn record(
+        &self,
+        Visit {
+            key,
+            state: sessions,
+            scratch,
+            watermark,
+        }: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        value: In<W>,
+        arrival: Arrival,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Result<Option<Timestamp>, Halt> {
+        let mut window = self.bounds.window(&value, arrival.time);
+        if window.start == window.end && window.end != Timestamp::MAX {
+            return Err(out.fail(key, Fault::ZeroGap));
+        }
+        if !B::GLOBAL && W::Late::FAILS && arrival.time.plus(self.rules.lateness()) <= watermark {
+            return W::Late::late(key, Some(value), 1, arrival.time, out).map(|()| None);
+        }
+        let mut apart = None;
+        let session = match sessions.latest_mut() {
+            // Nearly always: the record only prolongs the latest session.
+            Some((start, latest)) if start <= window.start && window.start <= latest.end => {
+                window = Window {
+                    start,
+                    end: window.end.max(latest.end),
+                };
+                latest
+            }
+            _ => {
+                let gathered = self.gather(sessions, &mut window);
+                let cell = match gathered
+                    .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))?
+                {
+                    Some(cell) => cell,
+                    None if self.rules.closes(window) > watermark => self.rules.open(scratch),
+                    None => {
+                        return W::Late::late(key, Some(value), 1, arrival.time, out).map(|()| None);
+                    }
+                };
+                apart.insert(Session {
+                    end: window.end,
+                    has_ended: false,
+                    cell,
+                })
+            }
+        };
+        session.end = window.end;
+        session.has_ended = window.last() <= watermark;
+        self.rules.admit(
+            Spot {
+                key,
+                window,
+                watermark,
+            },
+            &mut session.cell,
+            (value, arrival),
+            Reducer::add,
+            scratch,
+            out,
+        )?;
+        let due = self.due_of(window.start, session);
+        let is_spent = B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger);
+        match apart {
+            _ if is_spent => *sessions = Timeline::default(),
+            Some(session) => sessions.insert(window.start, session),
+            None => {}
+        }
+        Ok(Some(due))
+    }
+
+    #[inline]
+    fn due(&self, sessions: &Sessions<W>) -> Option<Timestamp> {
+        self.first_due(sessions).map(|(due, _)| due)
+    }
+
+    #[inline]
+    fn wake(
+        &self,
+        Visit {
+            key,
+            state: sessions,
+            scratch,
+            watermark,
+        }: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        time: Timestamp,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Flow {
+        let (_, start) = self.first_due(sessions).expect("woken only when due");
+        let mut session = sessions.remove(start).expect("it was just found");
+        let spot = Spot {
+            key,
+            window: Window {
+                start,
+                end: session.end,
+            },
+            watermark,
+        };
+        if self.rules.policy().timer(&session.cell.trigger) == Some(time) {
+            self.rules
+                .ring(spot, &mut session.cell, time, scratch, out)?;
+        } else if session.has_ended {
+            out.summary().unfilled += self.rules.policy().unfired(&session.cell.trigger);
+            return Ok(());
+        } else if self.rules.closes(spot.window) <= watermark {
+            return self.rules.end_and_close(spot, session.cell, scratch, out);
+        } else {
+            session.has_ended = true;
+            self.rules.end(spot, &mut session.cell, scratch, out)?;
+        }
+        if !(B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger)) {
+            sessions.insert(start, session);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn is_vacant(&self, sessions: &Sessions<W>) -> bool {
+        sessions.is_empty()
+    }
+
+    fn expire(&self, sessions: &mut Sessions<W>, summary: &mut Summary) {
+        let expired = std::mem::take(sessions);
+        summary.unfilled += expired
+            .iter()
+            .map(|(_, session)| self.rules.policy().unfired(&session.cell.trigger))
+            .sum::<u64>();
+    }
+}

@@ -1,0 +1,38 @@
+//! Windows.
+//!
+//! Four things vary independently, and [`Rules`] holds them together: what a window keeps (a
+//! [`Reducer`](super::Reducer)), when it fires (a [`Trigger`]), what a firing emits (a
+//! [`WindowFunction`]) and what becomes of late records. The kind of window decides only where
+//! the state lies:
+//!
+//! | windows | layout |
+//! | --- | --- |
+//! | the same for all keys: tumbling, local days | [`Aligned`]: a table of keys for each window |
+//! | sliding | [`Sliding`]: as aligned, or shared panes where the aggregate allows |
+//! | each key's own: session, count, global | [`Merging`]: a list of windows for each key |
+
+mod aligned;
+mod evictor;
+mod firing;
+mod frames;
+mod function;
+mod grid;
+mod join;
+mod merging;
+mod panes;
+mod rules;
+mod sliding;
+mod trigger;
+mod windowed;
+
+pub use aligned::Aligned;
+pub use evictor::{Evict, Evicted, Evicting};
+pub use firing::{AtEnd, FiringPolicy, Triggered};
+pub use function::{Finish, Plain, Whole, WindowFunction};
+pub use grid::{Grid, Literal, Span, Tumbling};
+pub use join::{CoGroup, Inner, Join, JoinKind, Left, Outer};
+pub use merging::{Bounds, Gap, GapOf, Global, Merging};
+pub use rules::{Rules, WindowRules};
+pub use sliding::{Sliding, pane_length};
+pub use trigger::{Action, CountTrigger, EveryTrigger, Trigger, TriggerContext, WatermarkTrigger};
+pub use windowed::{Firing, Windowed};

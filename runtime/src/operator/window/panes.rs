@@ -1,0 +1,121 @@
+//! One key's share of overlapping windows, in constant time per pane.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+use crate::aggregate::Overflow;
+use crate::operator::Reducer;
+
+/// The closed panes of one key, as two stacks in one queue. Each of the older panes holds the
+/// total of itself and the older panes after it; the newer ones hold only themselves, and their
+/// total is kept aside. A window is the first entry plus that total, so nothing is ever
+/// subtracted.
+#[derive(Serialize, Deserialize)]
+pub struct Track<A> {
+    /// By the pane's start.
+    panes: VecDeque<(Timestamp, A)>,
+    older: usize,
+    newer_total: Option<A>,
+}
+
+impl<A> Default for Track<A> {
+    fn default() -> Self {
+        Self {
+            panes: VecDeque::new(),
+            older: 0,
+            newer_total: None,
+        }
+    }
+}
+
+impl<A> Track<A> {
+    /// Whether a pane starts at or after `start`.
+    #[inline]
+    pub(super) fn reaches(&self, start: Timestamp) -> bool {
+        self.panes
+            .back()
+            .is_some_and(|(newest, _)| *newest >= start)
+    }
+
+    /// Adds `acc` to the pane that starts at `start`. That is a new last pane, unless a record is
+    /// late for some of its windows.
+    #[inline]
+    pub(super) fn add<R: Reducer<Acc = A>>(
+        &mut self,
+        reducer: &R,
+        start: Timestamp,
+        acc: A,
+    ) -> Result<(), Overflow> {
+        let index = match self.reaches(start) {
+            true => self.panes.partition_point(|(other, _)| *other < start),
+            false => self.panes.len(),
+        };
+        let is_older = index < self.older;
+        if is_older {
+            for (_, total) in self.panes.range_mut(..index) {
+                reducer.merge(total, reducer.copy(&acc))?;
+            }
+        } else if let Some(total) = &mut self.newer_total {
+            reducer.merge(total, reducer.copy(&acc))?;
+        } else {
+            self.newer_total = Some(reducer.copy(&acc));
+        }
+        match self.panes.get_mut(index) {
+            None => self.panes.push_back((start, acc)),
+            Some((other, pane)) if *other == start => reducer.merge(pane, acc)?,
+            Some((_, next)) => {
+                let mut pane = acc;
+                if is_older {
+                    reducer.merge(&mut pane, reducer.copy(next))?;
+                    self.older += 1;
+                }
+                self.panes.insert(index, (start, pane));
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the panes before `start`, and totals the rest.
+    #[inline]
+    pub(super) fn total_from<R: Reducer<Acc = A>>(
+        &mut self,
+        reducer: &R,
+        start: Timestamp,
+    ) -> Result<Option<A>, Overflow> {
+        let mut newer_total_is_stale = false;
+        while self
+            .panes
+            .front()
+            .is_some_and(|(oldest, _)| *oldest < start)
+        {
+            self.panes.pop_front();
+            newer_total_is_stale |= self.older == 0;
+            self.older = self.older.saturating_sub(1);
+        }
+        if newer_total_is_stale {
+            self.flip(reducer)?;
+        }
+        let newer = self.newer_total.as_ref().map(|total| reducer.copy(total));
+        if self.older == 0 {
+            return Ok(newer);
+        }
+        let mut total = reducer.copy(&self.panes[0].1);
+        newer.map_or(Ok(()), |newer| reducer.merge(&mut total, newer))?;
+        Ok(Some(total))
+    }
+
+    /// Makes every pane an older one.
+    #[inline(never)]
+    fn flip<R: Reducer<Acc = A>>(&mut self, reducer: &R) -> Result<(), Overflow> {
+        self.older = self.panes.len();
+        self.newer_total = None;
+        let mut after = None;
+        for (_, pane) in self.panes.iter_mut().rev() {
+            after.map_or(Ok(()), |after| reducer.merge(pane, after))?;
+            after = Some(reducer.copy(pane));
+        }
+        Ok(())
+    }
+}

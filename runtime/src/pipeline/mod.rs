@@ -1,0 +1,222 @@
+//! The values that `pipeline!` makes, and the ways to run them.
+
+mod graph;
+mod iter;
+mod runnable;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+pub use graph::{Chain, Inlet, MarkTimed, Read, Then, Union, WithSettings};
+pub use runnable::Runnable;
+
+use crate::exec::{
+    Control, Downstream, Folded, Folding, Job, Nature, Run, Settings, ToSink, Tuning,
+};
+use crate::plan::{Plan, Step};
+use crate::sink::{Collect, ForEach, TryForEach};
+use crate::time::Clock;
+use crate::{Error, ManualClock, Summary};
+
+/// A pipeline that gives `Item`s. Nothing happens until it is run.
+///
+/// It can be the head of another, and a function can take or return one as
+/// `impl Pipeline<Item = T>`.
+#[must_use = "a pipeline does nothing until it is run: call `.collect()` or `.for_each(…)`"]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a pipeline",
+    note = "make one with `pipeline!(…)`"
+)]
+pub trait Pipeline: Sized {
+    /// Its results.
+    type Item;
+
+    /// [`Timed`] or [`Untimed`].
+    #[doc(hidden)]
+    type Time: Timedness;
+
+    #[doc(hidden)]
+    fn nature(&self) -> Nature;
+
+    #[doc(hidden)]
+    fn settings(&self) -> Settings;
+
+    #[doc(hidden)]
+    fn add_to(&self, plan: &mut Plan) -> Step;
+
+    /// Makes it ready to run in front of `down`.
+    #[doc(hidden)]
+    fn connect<D: Downstream<Self::Item>>(
+        self,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Job + use<Self, D>, Error>;
+
+    /// Runs on `threads` threads, the calling one among them. The default is as many as the
+    /// current rayon pool has. The output is the same with any number.
+    fn threads(self, threads: usize) -> WithSettings<Self> {
+        WithSettings::new(
+            self,
+            Settings {
+                threads: Some(threads),
+                ..Settings::default()
+            },
+        )
+    }
+
+    /// Lets `control` watch and end the run.
+    fn control(self, control: &Control) -> WithSettings<Self> {
+        WithSettings::new(
+            self,
+            Settings {
+                control: Some(control.clone()),
+                ..Settings::default()
+            },
+        )
+    }
+
+    /// Takes `processing_time` and `idle` from `clock`, and not from the system.
+    fn clock(self, clock: impl std::borrow::Borrow<ManualClock>) -> WithSettings<Self> {
+        WithSettings::new(
+            self,
+            Settings {
+                clock: Some(Clock::Manual(clock.borrow().clone())),
+                ..Settings::default()
+            },
+        )
+    }
+
+    #[doc(hidden)]
+    fn tuning(self, tuning: Tuning) -> WithSettings<Self> {
+        WithSettings::new(
+            self,
+            Settings {
+                tuning: Some(tuning),
+                ..Settings::default()
+            },
+        )
+    }
+
+    /// How it will run, and why.
+    fn explain(&self) -> Plan {
+        let mut plan = Plan::default();
+        self.add_to(&mut plan);
+        plan
+    }
+
+    /// Runs it, and returns its results.
+    fn collect(self) -> Result<Vec<Self::Item>, Error>
+    where
+        Self::Item: Send,
+    {
+        let mut results = Vec::new();
+        Runnable::new(self, ToSink::new(Collect(&mut results))).run()?;
+        Ok(results)
+    }
+
+    /// Runs it, and calls `each` with the results, in order, on this thread.
+    fn for_each(self, each: impl FnMut(Self::Item)) -> Result<Summary, Error>
+    where
+        Self::Item: Send,
+    {
+        Runnable::new(self, ToSink::new(ForEach(each))).run()
+    }
+
+    /// As [`for_each`](Self::for_each), but an `Err` ends the run. It becomes the error's
+    /// [`source`](std::error::Error::source).
+    fn try_for_each<E>(
+        self,
+        each: impl FnMut(Self::Item) -> Result<(), E>,
+    ) -> Result<Summary, Error>
+    where
+        Self::Item: Send,
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+    {
+        Runnable::new(self, ToSink::new(TryForEach(each))).run()
+    }
+
+    /// Runs it, and reduces its results to one value on all threads.
+    ///
+    /// Stretches of the results are folded from `identity()` with `fold`, and put together in
+    /// order with `combine`. Where the stretches end differs from run to run, so the value is
+    /// always the same only if the functions are associative; a float sum is not, quite.
+    fn fold<A: Send>(
+        self,
+        identity: impl Fn() -> A + Sync,
+        fold: impl Fn(A, Self::Item) -> A + Sync,
+        combine: impl Fn(A, A) -> A + Sync,
+    ) -> Result<A, Error> {
+        let (folding, total) = (
+            Folding {
+                identity,
+                fold,
+                combine,
+            },
+            Cell::new(None),
+        );
+        Runnable::new(
+            self,
+            Folded {
+                folding: &folding,
+                total: &total,
+            },
+        )
+        .run()?;
+        Ok(total.take().expect("a run that succeeds is closed"))
+    }
+
+    /// Runs it as its results are asked for. An error is the last item. No thread works between
+    /// calls of `next`, and dropping the iterator ends the run.
+    fn iter(self) -> impl Iterator<Item = Result<Self::Item, Error>>
+    where
+        Self::Item: Send,
+    {
+        iter::start(self)
+    }
+
+    /// Only a pipeline that ends in a sink can be `run`. This is here to say so.
+    #[doc(hidden)]
+    fn run(self) -> Result<Summary, Error>
+    where
+        Self::Item: EndsInSink,
+    {
+        unreachable!("nothing implements `EndsInSink`")
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this pipeline has no sink, so `.run()` would lose its results",
+    label = "needs a sink",
+    note = "end it in `print` or `write_csv(…)`, or call `.collect()` or `.for_each(…)`"
+)]
+pub trait EndsInSink {}
+
+/// A [`Pipeline`] whose records have a time, so that a window can follow it.
+#[diagnostic::on_unimplemented(
+    message = "this pipeline's records have no time",
+    note = "add `event_time(field in ms)` or `processing_time` to it"
+)]
+pub trait TimedPipeline: Pipeline<Time = Timed> {}
+
+#[diagnostic::do_not_recommend]
+impl<P: Pipeline<Time = Timed>> TimedPipeline for P {}
+
+/// Whether a pipeline is known to have time.
+pub trait Timedness {
+    /// That of a merge with a pipeline that is `Other`.
+    type And<Other: Timedness>: Timedness;
+}
+
+/// It has.
+pub struct Timed;
+
+/// It has not, or does not say.
+pub struct Untimed;
+
+impl Timedness for Timed {
+    type And<Other: Timedness> = Other;
+}
+
+impl Timedness for Untimed {
+    type And<Other: Timedness> = Self;
+}

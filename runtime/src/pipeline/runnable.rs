@@ -1,0 +1,80 @@
+use std::borrow::Borrow;
+use std::rc::Rc;
+
+use super::{Chain, Pipeline, WithSettings};
+use crate::exec::{Branch, Control, Downstream, Driver, End, Job, Nature, Run, Tuning};
+use crate::plan::{Plan, Step};
+use crate::{Error, ManualClock, Summary};
+
+/// A pipeline that ends in a sink. Nothing happens until it is [`run`](Self::run).
+#[must_use = "a pipeline does nothing until it is run: call `.run()`"]
+pub struct Runnable<P, E> {
+    pipeline: P,
+    end: E,
+}
+
+impl<P, E> Runnable<P, E> {
+    #[doc(hidden)]
+    pub fn new(pipeline: P, end: E) -> Self {
+        Self { pipeline, end }
+    }
+}
+
+impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
+    /// Runs it until the input ends.
+    pub fn run(self) -> Result<Summary, Error> {
+        self.start()?.run()
+    }
+
+    pub(super) fn start(self) -> Result<Driver<impl Job + use<P, E>>, Error> {
+        let run = Run::new(self.pipeline.settings())?;
+        let end = self.end.attach(&self.pipeline.nature(), true, &run)?;
+        Ok(Driver::new(self.pipeline.connect(end, &run)?, run))
+    }
+
+    /// See [`Pipeline::threads`].
+    pub fn threads(self, threads: usize) -> Runnable<WithSettings<P>, E> {
+        Runnable::new(self.pipeline.threads(threads), self.end)
+    }
+
+    /// See [`Pipeline::control`].
+    pub fn control(self, control: &Control) -> Runnable<WithSettings<P>, E> {
+        Runnable::new(self.pipeline.control(control), self.end)
+    }
+
+    /// See [`Pipeline::clock`].
+    pub fn clock(self, clock: impl Borrow<ManualClock>) -> Runnable<WithSettings<P>, E> {
+        Runnable::new(self.pipeline.clock(clock), self.end)
+    }
+
+    #[doc(hidden)]
+    pub fn tuning(self, tuning: Tuning) -> Runnable<WithSettings<P>, E> {
+        Runnable::new(self.pipeline.tuning(tuning), self.end)
+    }
+
+    /// How it will run, and why.
+    pub fn explain(&self) -> Plan {
+        let mut plan = Plan::default();
+        let last = self.pipeline.add_to(&mut plan);
+        plan.add(self.end.describe(), [last], []);
+        plan
+    }
+}
+
+impl<T, C: Chain<T>, E: End<C::Item>> Branch<T> for Runnable<C, E> {
+    fn explain(&self, plan: &mut Plan, input: Step) {
+        let last = self.pipeline.add_to(plan, input);
+        plan.add(self.end.describe(), [last], []);
+    }
+
+    fn attach(
+        self,
+        input: &Nature,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<T, C, E>, Error> {
+        let end = self
+            .end
+            .attach(&self.pipeline.nature(input.clone()), false, run)?;
+        self.pipeline.attach(input, end, run)
+    }
+}

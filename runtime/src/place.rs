@@ -1,0 +1,105 @@
+//! Where a record came from.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Where in an input a record stands, such as `trips.csv, line 12`.
+///
+/// ```
+/// let place = fuseline::Place::new("trips.csv", "line", 12);
+/// assert_eq!(place.to_string(), "trips.csv, line 12");
+/// assert_eq!((place.input(), place.number()), ("trips.csv", 12));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    input: Arc<str>,
+    unit: Arc<str>,
+    number: u64,
+}
+
+impl Place {
+    /// The `number`th `unit` (a line, row or offset) of the input named `input`.
+    pub fn new(input: &str, unit: &str, number: u64) -> Self {
+        let (input, unit) = (input.into(), unit.into());
+        Self {
+            input,
+            unit,
+            number,
+        }
+    }
+
+    /// The name of the file, socket or topic; empty for records that were in memory.
+    pub fn input(&self) -> &str {
+        &self.input
+    }
+
+    /// The line, row or record number, from 1, or the offset in a topic.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.input.is_empty() {
+            write!(f, "{}, ", self.input)?;
+        }
+        write!(f, "{} {}", self.unit, self.number)
+    }
+}
+
+impl Serialize for Place {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A [`Place`] in one word, cheap enough to travel with every record: an index into [`Inputs`]
+/// above a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Origin(u64);
+
+const NUMBER_BITS: u32 = 44;
+
+impl Origin {
+    /// For what no record caused, such as the results at the end of the input.
+    pub const NONE: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn offset(self, by: u64) -> Self {
+        Self(self.0.wrapping_add(by))
+    }
+
+    pub(crate) fn input(self) -> usize {
+        (self.0 >> NUMBER_BITS) as usize
+    }
+
+    pub(crate) fn number(self) -> u64 {
+        self.0 & ((1 << NUMBER_BITS) - 1)
+    }
+}
+
+/// The inputs that a run has opened, which turns an [`Origin`] back into a [`Place`].
+#[derive(Default)]
+pub(crate) struct Inputs(Mutex<Vec<Place>>);
+
+impl Inputs {
+    /// Returns the origin of the input's number 0.
+    pub(crate) fn register(&self, name: &str, unit: &str) -> Origin {
+        let mut inputs = self.0.lock().expect("no panic while registering");
+        inputs.push(Place::new(name, unit, 0));
+        match (inputs.len() as u64).checked_mul(1 << NUMBER_BITS) {
+            Some(origin) => Origin(origin),
+            None => Origin::NONE,
+        }
+    }
+
+    pub(crate) fn place(&self, origin: Origin) -> Option<Place> {
+        let inputs = self.0.lock().expect("no panic while registering");
+        let input = inputs.get(origin.input().checked_sub(1)?)?.clone();
+        let number = origin.number();
+        Some(Place { number, ..input })
+    }
+}

@@ -1,0 +1,85 @@
+//! Sources whose records are already in memory, or come from an iterator.
+
+use super::{Chunk, Next, Rows, Source, SourceContext};
+use crate::{Error, Halt};
+
+/// A slice, whose records are references into it.
+#[derive(Debug)]
+pub struct Slice<'a, T>(pub &'a [T]);
+
+impl<'a, T: Sync> Source for Slice<'a, T> {
+    type Item = &'a T;
+    type Chunk = &'a [T];
+
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<&'a [T]>, Error> {
+        let chunk;
+        (chunk, self.0) = self.0.split_at(cx.wanted().min(self.0.len()));
+        Ok(if chunk.is_empty() {
+            Next::End
+        } else {
+            Next::Chunk(chunk)
+        })
+    }
+
+    fn describe(&self) -> String {
+        "slice".into()
+    }
+}
+
+impl<'a, T: Sync> Chunk for &'a [T] {
+    type Item = &'a T;
+
+    fn places(&self) -> usize {
+        self.len()
+    }
+
+    #[inline]
+    fn decode(self, rows: &mut impl Rows<&'a T>) -> Result<(), Halt> {
+        rows.records(self.iter())
+    }
+}
+
+/// An iterator, which is pulled on the calling thread.
+#[derive(Debug)]
+pub struct Pulled<I> {
+    records: std::iter::Fuse<I>,
+    is_live: bool,
+}
+
+impl<I: Iterator> Pulled<I> {
+    /// It is live unless its `size_hint` has an upper bound.
+    pub fn new(records: I) -> Self {
+        Self {
+            is_live: records.size_hint().1.is_none(),
+            records: records.fuse(),
+        }
+    }
+}
+
+impl<I: Iterator<Item: Send>> Source for Pulled<I> {
+    type Item = I::Item;
+    type Chunk = Vec<I::Item>;
+
+    fn is_live(&self) -> bool {
+        self.is_live
+    }
+
+    fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<Self::Chunk>, Error> {
+        // A live iterator may block in `next`, and no record may wait for that.
+        let wanted = if self.is_live { 1 } else { cx.wanted() };
+        let chunk: Vec<_> = self.records.by_ref().take(wanted).collect();
+        Ok(match chunk {
+            _ if chunk.is_empty() => Next::End,
+            _ if self.is_live => Next::Urgent(chunk),
+            _ => Next::Chunk(chunk),
+        })
+    }
+
+    fn describe(&self) -> String {
+        "iterator".into()
+    }
+}
