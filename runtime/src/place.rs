@@ -72,6 +72,10 @@ impl Origin {
         Self(self.0.wrapping_add(by))
     }
 
+    pub(crate) fn with_number(self, number: u64) -> Self {
+        Self(self.0 - self.number() + Self(number).number())
+    }
+
     pub(crate) fn input(self) -> usize {
         (self.0 >> NUMBER_BITS) as usize
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::pace::Pace;
 use super::{Downstream, HELD, Run, Signal, Strategy};
 use crate::Timestamp;
-use crate::flow::{Batch, Flow, Meta, Push};
+use crate::flow::{Batch, Flow, Halt, Meta, Push};
 use crate::place::Origin;
 
 /// How many chunks per thread may be on their way.
@@ -163,6 +163,17 @@ impl<T: Send, D: Downstream<T>> Relay<T, D> {
                 .dispatch_batch(&mut self.batch, &mut self.down)?;
         }
         self.down.signal(signal)
+    }
+
+    /// The first watermark that would fire anything after this.
+    pub(super) fn due(&mut self) -> Result<Timestamp, Halt> {
+        let mut signal = Signal::Due(Timestamp::MAX);
+        self.down.signal(&mut signal)?;
+        Ok(if let Signal::Due(due) = signal {
+            due
+        } else {
+            Timestamp::MAX
+        })
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
+use super::{Appetite, Downstream, LaneTime, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Meta, Push};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
@@ -64,6 +64,9 @@ pub struct Marks {
     newest: Timestamp,
     lag: i64,
     is_stamping: bool,
+    /// The source has lanes, and makes the watermarks from what it is told of each lane's time.
+    is_laned: bool,
+    idle: Option<Duration>,
 }
 
 impl Marks {
@@ -71,21 +74,55 @@ impl Marks {
         newest: Timestamp::MAX,
         lag: 0,
         is_stamping: false,
+        is_laned: false,
+        idle: None,
+    };
+    const SILENT: Self = Self {
+        is_stamping: true,
+        ..Self::OFF
     };
 
     /// A finite stream with no `max_delay` may be in any order, and so gets no watermarks.
-    pub(super) fn new(max_delay: Option<Duration>, is_live: bool) -> Self {
-        match max_delay.or(is_live.then_some(Duration::ZERO)) {
-            Some(delay) => Self {
-                newest: Timestamp::MIN,
-                lag: nanos(delay).saturating_add(1),
-                is_stamping: true,
-            },
-            None => Self {
-                is_stamping: true,
-                ..Self::OFF
-            },
+    pub(super) fn new(max_delay: Option<Duration>, idle: Option<Duration>, input: &Nature) -> Self {
+        let Some(delay) = max_delay.or(input.is_live.then_some(Duration::ZERO)) else {
+            return Self::SILENT;
+        };
+        Self {
+            newest: Timestamp::MIN,
+            lag: nanos(delay).saturating_add(1),
+            is_stamping: true,
+            is_laned: input.has_lanes,
+            idle,
         }
+    }
+
+    /// Passes on a watermark from before the stage, if it still means anything.
+    #[inline]
+    pub(super) fn forward<T>(
+        &self,
+        watermark: Timestamp,
+        origin: Origin,
+        out: &mut impl Push<T>,
+    ) -> Flow {
+        if !self.is_stamping || watermark == Timestamp::MAX {
+            out.watermark(watermark, origin)
+        } else if self.is_laned {
+            out.watermark(watermark.minus(self.lag), origin)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Answers a [`Signal::Newest`] that is meant for it.
+    pub(super) fn answer(&mut self, signal: &mut Signal) -> bool {
+        let (true, Signal::Newest(answer)) = (self.is_laned, signal) else {
+            return false;
+        };
+        *answer = Some(LaneTime {
+            newest: std::mem::replace(&mut self.newest, Timestamp::MIN),
+            idle: self.idle,
+        });
+        true
     }
 
     /// Whether an implied `event_time` is needed after all.
@@ -101,6 +138,9 @@ impl Marks {
             return Ok(());
         }
         self.newest = meta.time;
+        if self.is_laned {
+            return Ok(());
+        }
         out.watermark(meta.time.minus(self.lag), meta.origin)
     }
 }
@@ -130,6 +170,7 @@ impl<T, B: Body<T>> Stage<T> for Fused<B> {
             Some(time) => Nature {
                 timing: Timing::Event(time.max_delay),
                 idle: time.idle,
+                has_lanes: input.has_lanes && time.is_guarded,
                 ..input
             },
             None => input,
@@ -174,8 +215,9 @@ impl<T, B: Body<T>> Stage<T> for Fused<B> {
                     Error::invalid("`idle` is zero").with_mend("give it a positive duration")
                 );
             }
-            Some(time) if time.is_guarded => Marks::new(None, false),
-            Some(time) => Marks::new(time.max_delay, input.is_live),
+            // The guard sorts out the watermarks.
+            Some(time) if time.is_guarded => Marks::OFF,
+            Some(time) => Marks::new(time.max_delay, time.idle, input),
             None => Marks::OFF,
         };
         Ok(Fusing {
@@ -209,11 +251,7 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
 
     #[inline]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        // Of an earlier time's watermarks, only the end of the input still means anything.
-        if self.marks.is_stamping && watermark != Timestamp::MAX {
-            return Ok(());
-        }
-        self.out.watermark(watermark, origin)
+        self.marks.forward(watermark, origin, &mut self.out)
     }
 
     #[inline]
@@ -245,6 +283,9 @@ impl<T, B: Body<T>, D: Downstream<B::Out>> Downstream<T> for Fusing<B, B::Scratc
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
+        if self.marks.answer(signal) {
+            return Ok(());
+        }
         self.out.signal(signal)
     }
 

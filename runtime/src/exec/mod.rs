@@ -19,6 +19,7 @@ mod ends;
 mod exchange;
 mod fused;
 mod head;
+mod lanes;
 mod nature;
 mod pace;
 mod pool;
@@ -29,6 +30,7 @@ mod tuning;
 mod union;
 
 use std::rc::Rc;
+use std::time::Duration;
 
 pub use control::{Control, Status};
 pub use ends::{End, ToSink};
@@ -73,10 +75,20 @@ pub enum Signal {
     Flush,
     /// Lower this to the first watermark that would fire anything.
     Due(Timestamp),
+    /// From a source with lanes, to its `event_time`: answer with the newest time since the last
+    /// asking. The source then sends the lowest of its lanes' newest times as a watermark.
+    Newest(Option<LaneTime>),
     /// The run has succeeded.
     Close,
     /// The run has failed.
     Abort,
+}
+
+/// The answer to [`Signal::Newest`].
+#[derive(Clone, Copy)]
+pub struct LaneTime {
+    newest: Timestamp,
+    idle: Option<Duration>,
 }
 
 /// How a [`Downstream`] likes to be fed.
@@ -123,7 +135,7 @@ pub trait Stage<T> {
 
     /// What its output is like, given its input.
     fn nature(&self, input: Nature) -> Nature {
-        input
+        input.buffered()
     }
 
     /// Adds it to the plan, after the step `input`.

@@ -11,6 +11,8 @@ pub struct Nature {
     pub(crate) timing: Timing,
     /// After how long a silence it holds no other input back.
     pub(crate) idle: Option<Duration>,
+    /// Its records come from a source with lanes, through no buffer and no `event_time`.
+    pub(crate) has_lanes: bool,
 }
 
 /// How time moves on a stream.
@@ -25,6 +27,14 @@ pub enum Timing {
 }
 
 impl Nature {
+    /// After a stage that may hold records back, a source can no longer follow each one.
+    pub(crate) fn buffered(self) -> Self {
+        Self {
+            has_lanes: false,
+            ..self
+        }
+    }
+
     /// Refuses `what`, which needs time to move, if no `max_delay` moves it. The macro cannot see
     /// that in a pipeline that it is given as a head.
     pub(crate) fn check_time_moves(&self, what: Option<&str>) -> Result<(), Error> {
@@ -57,6 +67,7 @@ impl Nature {
             is_live: self.is_live || other.is_live,
             timing,
             idle: None,
+            has_lanes: false,
         }
     }
 }

@@ -77,6 +77,10 @@ pub struct Split<B, X> {
 impl<T, A: Send, X: Sidetrack<A>, B: Branch<X::Out>> Stage<Result<T, A>> for Split<B, X> {
     type Out = T;
 
+    fn nature(&self, input: Nature) -> Nature {
+        input
+    }
+
     fn explain(&self, plan: &mut Plan, input: Step) -> Step {
         let fork = plan.add(self.label, [input], []);
         self.branch.explain(plan, fork);
@@ -89,7 +93,7 @@ impl<T, A: Send, X: Sidetrack<A>, B: Branch<X::Out>> Stage<Result<T, A>> for Spl
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<Result<T, A>> + use<T, A, X, B, D>, Error> {
-        let branch = self.branch.attach(input, run)?;
+        let branch = self.branch.attach(&input.clone().buffered(), run)?;
         Ok(Splitting {
             fork: Fork {
                 main: down,

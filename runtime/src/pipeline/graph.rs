@@ -43,6 +43,7 @@ impl<S: Source> Pipeline for Read<S> {
             is_live: self.is_live(),
             timing: Timing::None,
             idle: None,
+            has_lanes: S::HAS_LANES,
         }
     }
 
@@ -65,7 +66,7 @@ impl<S: Source> Pipeline for Read<S> {
         run: &Rc<Run>,
     ) -> Result<impl Job + use<S, D>, Error> {
         let is_live = self.is_live();
-        Ok(Head::new(self.source, is_live, down, run))
+        Head::new(self.source, is_live, down, run)
     }
 }
 

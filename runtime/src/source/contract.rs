@@ -16,6 +16,18 @@ pub trait Source {
     /// A run of records that are not yet decoded. A `Vec` of records is one.
     type Chunk: Chunk<Item = Self::Item>;
 
+    /// Whether it is several sequences side by side, as the partitions of a topic are. Each such
+    /// *lane* has its own watermark, and they are merged as the inputs of a `union` are.
+    const HAS_LANES: bool = false;
+
+    /// With lanes: called once, before the first chunk, for their names. [`next_chunk`] is then
+    /// asked for one [lane](SourceContext::lane) at a time, and its answer is that lane's.
+    ///
+    /// [`next_chunk`]: Self::next_chunk
+    fn open_lanes(&mut self) -> Result<Vec<String>, Error> {
+        Ok(vec![self.describe()])
+    }
+
     /// Whether more may always come. Without a `max_delay`, a finite source may be in any order
     /// and a live one is taken to be in order. Asked once, before the first chunk.
     fn is_live(&self) -> bool;
@@ -92,6 +104,7 @@ impl<T: Send> Chunk for Vec<T> {
 /// What a [`Source`] can ask and tell while it makes a chunk.
 pub struct SourceContext<'a> {
     pub(crate) wanted: usize,
+    pub(crate) lane: usize,
     pub(crate) waker: &'a Waker,
     pub(crate) deadline: &'a mut Option<Instant>,
     pub(crate) inputs: &'a Inputs,
@@ -103,6 +116,12 @@ impl SourceContext<'_> {
     /// About how many records the chunk should hold. Never wait to fill it.
     pub fn wanted(&self) -> usize {
         self.wanted
+    }
+
+    /// The lane that the chunk should come from, if the source [has lanes](Source::HAS_LANES).
+    /// Places are counted for each lane apart.
+    pub fn lane(&self) -> usize {
+        self.lane
     }
 
     /// Wake this when a source that answered [`Next::Pending`] has more.
@@ -119,6 +138,11 @@ impl SourceContext<'_> {
     /// from 1. Until this is called, errors speak of "record 1", "record 2" and so on.
     pub fn begin(&mut self, name: &str, unit: &str) {
         *self.next = self.inputs.register(name, unit).offset(1);
+    }
+
+    /// Says that the next chunk starts at the place `number` of the current input.
+    pub fn seek(&mut self, number: u64) {
+        *self.next = self.next.with_number(number);
     }
 
     /// Passes over places that are in no chunk, such as a header.

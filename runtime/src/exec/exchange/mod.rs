@@ -572,7 +572,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
                     .map(|partition| self.shared.operator.due(&partition.state))
                     .fold(*due, Ord::min);
             }
-            Signal::Close | Signal::Abort => {}
+            _ => {}
         }
         self.down.signal(signal)
     }

@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::{InOrder, Serial};
-use crate::exec::{Downstream, Marks, Nature, Run, Stage, Timing};
+use crate::exec::dispatch::Relay;
+use crate::exec::{Downstream, Marks, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Meta, Push, Reject};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
@@ -37,11 +39,12 @@ impl<T: Send> Stage<Result<T, Reject>> for MaxJump {
         } else {
             None
         };
+        let marks = Marks::new(max_delay, input.idle, input);
         let guard = Guard {
             limit: self.0,
-            newest: None,
-            suspect: None,
-            marks: Marks::new(max_delay, input.is_live),
+            watches: BTreeMap::new(),
+            has_lanes: input.has_lanes,
+            marks,
         };
         Ok(InOrder::new(guard, down, run))
     }
@@ -49,40 +52,47 @@ impl<T: Send> Stage<Result<T, Reject>> for MaxJump {
 
 struct Guard<T> {
     limit: Duration,
-    newest: Option<Timestamp>,
-    suspect: Option<(T, Timestamp, Origin)>,
+    /// By lane.
+    watches: BTreeMap<usize, Watch<T>>,
+    has_lanes: bool,
     marks: Marks,
 }
 
-impl<T> Guard<T> {
-    #[inline]
-    fn jumps(&self, time: Timestamp) -> bool {
-        self.newest.is_some_and(|newest| time > newest + self.limit)
-    }
+struct Watch<T> {
+    newest: Timestamp,
+    suspect: Option<(T, Timestamp, Origin)>,
+}
 
+impl<T> Watch<T> {
     #[inline]
     fn accept(
         &mut self,
         record: T,
         meta: Meta<'_>,
+        marks: &mut Marks,
         out: &mut impl Push<Result<T, Reject>>,
     ) -> Flow {
-        self.newest = self.newest.max(Some(meta.time));
+        self.newest = self.newest.max(meta.time);
         out.record(Ok(record), meta)?;
-        self.marks.after(meta, out)
+        marks.after(meta, out)
     }
 
     /// The next record confirms a jump if it makes one too, and is not far behind the first.
     #[inline]
-    fn judge(&mut self, next: Option<Timestamp>, out: &mut impl Push<Result<T, Reject>>) -> Flow {
+    fn judge(
+        &mut self,
+        next: Option<Timestamp>,
+        limit: Duration,
+        marks: &mut Marks,
+        out: &mut impl Push<Result<T, Reject>>,
+    ) -> Flow {
         let Some((record, time, origin)) = self.suspect.take() else {
             return Ok(());
         };
-        if next.is_some_and(|next| self.jumps(next) && next >= time - self.limit) {
-            return self.accept(record, Meta::new(time, origin), out);
+        if next.is_some_and(|next| next > self.newest + limit && next >= time - limit) {
+            return self.accept(record, Meta::new(time, origin), marks, out);
         }
-        let ahead = Spelled(time.duration_since(self.newest.unwrap_or(time)));
-        let limit = Spelled(self.limit);
+        let (ahead, limit) = (Spelled(time.duration_since(self.newest)), Spelled(limit));
         let cause = format_args!(
             "its time {time} is {ahead} ahead of the newest, more than `max_jump {limit}`, and no record confirms the jump"
         );
@@ -103,22 +113,45 @@ impl<T: Send> Serial<Result<T, Reject>> for Guard<T> {
         let Ok(record) = record else {
             return out.record(record, meta);
         };
-        self.judge(Some(meta.time), out)?;
-        if self.jumps(meta.time) {
-            self.suspect = Some((record, meta.time, meta.origin));
+        let lane = if self.has_lanes {
+            meta.origin.input()
+        } else {
+            0
+        };
+        let watch = self.watches.entry(lane).or_insert(Watch {
+            newest: meta.time,
+            suspect: None,
+        });
+        watch.judge(Some(meta.time), self.limit, &mut self.marks, out)?;
+        if meta.time > watch.newest + self.limit {
+            watch.suspect = Some((record, meta.time, meta.origin));
             return Ok(());
         }
-        self.accept(record, meta, out)
+        watch.accept(record, meta, &mut self.marks, out)
     }
 
-    /// Only the end of the input comes through the body before this.
     fn watermark(
         &mut self,
-        end: Timestamp,
+        watermark: Timestamp,
         origin: Origin,
         out: &mut impl Push<Self::Out>,
     ) -> Flow {
-        self.judge(None, out)?;
-        out.watermark(end, origin)
+        if watermark == Timestamp::MAX {
+            self.watches
+                .values_mut()
+                .try_for_each(|watch| watch.judge(None, self.limit, &mut self.marks, out))?;
+        }
+        self.marks.forward(watermark, origin, out)
+    }
+
+    fn signal<D: Downstream<Self::Out>>(
+        &mut self,
+        signal: &mut Signal,
+        out: &mut Relay<Self::Out, D>,
+    ) -> Flow {
+        if self.marks.answer(signal) {
+            return Ok(());
+        }
+        out.signal(signal)
     }
 }

@@ -21,7 +21,7 @@ impl<T: Send> Stage<T> for ProcessingTime {
         Nature {
             timing: Timing::Processing,
             idle: None,
-            ..input
+            ..input.buffered()
         }
     }
 
@@ -71,11 +71,8 @@ impl Stamping {
         self.uses_left = 0;
         self.tick(out)?;
         out.signal(&mut Signal::Flush)?;
-        let mut due = Signal::Due(Timestamp::MAX);
-        out.signal(&mut due)?;
-        if let Signal::Due(due) = due
-            && due != Timestamp::MAX
-        {
+        let due = out.due()?;
+        if due != Timestamp::MAX {
             // What was due in the past waits for the watermark to rise.
             self.run.wake_at(due.max(self.now).plus(1));
         }

@@ -232,7 +232,8 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
                     Some(cell) => cell,
                     None if self.rules.closes(window) > watermark => self.rules.open(scratch),
                     None => {
-                        return W::Late::late(key, Some(value), 1, arrival.time, out).map(|()| None);
+                        return W::Late::late(key, Some(value), 1, arrival.time, out)
+                            .map(|()| None);
                     }
                 };
                 apart.insert(Session {
