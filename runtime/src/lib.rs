@@ -19,6 +19,7 @@ mod summary;
 #[path = "expansion/mod.rs"]
 pub mod __private;
 
+pub use aggregate::{Aggregate, Merge, in_parts};
 pub use either::Either;
 pub use error::{BadRow, Error, ErrorKind};
 pub use exec::{Control, Status};
@@ -35,6 +36,10 @@ pub use time::{ManualClock, Timestamp, Window};
 
 /// What a file that writes pipelines needs: `use fuseline::prelude::*;`.
 pub mod prelude {
+    pub use crate::aggregate::{
+        Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Min, MinBy,
+        Quantile, StdDev, Sum, TopN, Variance, in_parts,
+    };
     pub use crate::{
         Control, Either, Firing, ManualClock, Pipeline, Summary, TimedPipeline, Timestamp, Window,
         Windowed,

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
+use crate::{Error, Timestamp};
 
 /// When a record happened, and when it came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,8 +39,19 @@ impl Regroup {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Overflow(pub &'static str);
 
+/// Why an accumulator cannot be empty.
+pub(crate) const ADDED: &str = "a result is asked for only after a record was added";
+
 /// An aggregate over values of type `V`, as the engine drives it.
-pub trait Fold<V: ?Sized>: Send + Sync {
+///
+/// `R` is the record that the value came from, for the few folds that keep it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot aggregate `{V}`",
+    label = "not an aggregate of `{V}`",
+    note = "an aggregate of your own must implement `fuseline::Aggregate<{V}>`",
+    note = "`Quantile` and `TopN` take an argument: `Quantile(vc, 0.5)`, `TopN(vc, 3)`"
+)]
+pub trait Fold<V: ?Sized, R = ()>: Send + Sync {
     /// What is kept for each key and window.
     type Acc: Send;
     /// The result.
@@ -48,11 +59,22 @@ pub trait Fold<V: ?Sized>: Send + Sync {
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
 
+    /// Refuses settings that are known only at run time.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// An accumulator that has seen nothing.
     fn create(&self) -> Self::Acc;
 
     /// Adds one value.
-    fn add(&self, acc: &mut Self::Acc, value: &V, arrival: Arrival) -> Result<(), Overflow>;
+    fn add(
+        &self,
+        acc: &mut Self::Acc,
+        value: &V,
+        record: &R,
+        arrival: Arrival,
+    ) -> Result<(), Overflow>;
 
     /// Adds all that `other` has seen. Called only if `REGROUP` allows it or the fold is
     /// [`Mergeable`].
@@ -61,6 +83,12 @@ pub trait Fold<V: ?Sized>: Send + Sync {
     /// A second accumulator in the same state. Called only if `REGROUP` allows panes.
     fn copy(&self, _acc: &Self::Acc) -> Self::Acc {
         unreachable!("this fold does not use panes")
+    }
+
+    /// Whether there are too few values for a result, where SQL gives null.
+    #[inline]
+    fn is_null(&self, _acc: &Self::Acc) -> bool {
+        false
     }
 
     /// The result so far. At least one value has been added.

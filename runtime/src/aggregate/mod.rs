@@ -1,5 +1,58 @@
 //! What `aggregate(…)` computes.
+//!
+//! | written | reads |
+//! | --- | --- |
+//! | `Avg(vc)`, `Avg(\|r\| r.vc * 2)` | that selector |
+//! | `Avg` | the record's `#[event(value)]` field, or the record itself if it has none |
+//! | `MyAvg`, `{expr}` | the whole record; see [`Aggregate`] |
+//!
+//! The same rules hold for every aggregate here:
+//!
+//! - `None` is skipped, as SQL skips nulls, and an `Option` in gives an `Option` out. Counts and
+//!   lists are zero or empty instead.
+//! - Ties go to the first record to arrive.
+//! - NaN sorts above every number.
+//! - Integer sums widen or fail. They never wrap.
 
+mod avg;
+mod collect;
+mod columns;
+mod count;
+mod count_distinct;
+mod custom;
+mod draft;
+mod extremes;
+mod first_last;
 mod fold;
+mod number;
+mod quantile;
+mod rank;
+mod reader;
+mod skip_none;
+mod sum;
+mod top_n;
+mod variance;
 
+pub use avg::Avg;
+pub use collect::Collect;
+pub use count::Count;
+pub use count_distinct::CountDistinct;
+pub use custom::{Aggregate, InParts, Merge, in_parts};
+pub use extremes::{Max, MaxBy, Min, MinBy};
+pub use first_last::{First, Last};
+pub(crate) use fold::ADDED;
+#[doc(hidden)]
 pub use fold::{Arrival, Fold, Mergeable, Overflow, Regroup};
+pub use number::Number;
+pub use quantile::Quantile;
+pub use sum::Sum;
+pub use top_n::TopN;
+pub use variance::{StdDev, Variance};
+
+/// The parts that expansions and reducers name.
+pub(crate) mod wiring {
+    pub use super::columns::Columns;
+    pub use super::draft::Draft;
+    pub use super::extremes::{MaxAt, MinAt};
+    pub use super::reader::{Needs, Valued};
+}

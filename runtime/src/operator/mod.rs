@@ -8,10 +8,12 @@
 //! 2. under one watermark, by the time at which they were due;
 //! 3. at one time, by *rank*: the position of the record that opened the window or the key.
 
+mod aggregation;
 mod emitter;
 mod expiring;
 mod interval_join;
 mod late;
+mod one_record;
 mod per_key;
 mod process;
 mod reducer;
@@ -24,10 +26,12 @@ pub mod window;
 
 use std::hash::Hash;
 
+pub use aggregation::Aggregation;
 pub use emitter::{Emitter, WindowEmitter};
 pub use expiring::Expiring;
 pub use interval_join::IntervalJoin;
 pub use late::{DivertLate, DropLate, FailOnLate, OnLate};
+pub use one_record::{IntoField, OneRecord, Pick};
 pub use per_key::{Logic, PerKey};
 pub use process::{Context, HasOnTimer, NoTimers, OnTimer, Process, TimerFn, WithTimers};
 pub use reducer::{Reducer, Share, Yield};

@@ -3,12 +3,10 @@
 use std::marker::PhantomData;
 
 use super::{Reducer, Share, Yield};
-use crate::aggregate::{Arrival, Mergeable, Overflow, Regroup};
+use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
 use crate::{Either, Error};
 
-const ADDED: &str = "a result is asked for only after a record was added";
-
-/// `reduce`, and `sum(field)`: a left fold in arrival order, from the first record.
+/// `reduce`: a left fold in arrival order, from the first record.
 ///
 /// `own` makes the `T` that is folded out of a `V`, which may be a reference to one.
 pub struct Reduce<V, O, F> {

@@ -1,11 +1,20 @@
 //! Points in time, and how a record's field becomes one.
 
 mod clock;
+mod convert;
 mod timestamp;
 mod window;
+mod zone;
 
 pub(crate) use clock::Clock;
 pub use clock::ManualClock;
 pub use timestamp::Timestamp;
 pub(crate) use timestamp::{Spelled, nanos};
 pub use window::Window;
+pub(crate) use zone::find_zone;
+
+/// The parts that expansions name.
+pub(crate) mod wiring {
+    pub use super::convert::{BadTime, Ticks, Time, Unit, WallClock, time_in, time_of};
+    pub use super::zone::Zone;
+}

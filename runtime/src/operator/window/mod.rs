@@ -12,6 +12,7 @@
 //! | each key's own: session, count, global | [`Merging`]: a list of windows for each key |
 
 mod aligned;
+mod calendar;
 mod evictor;
 mod firing;
 mod frames;
@@ -26,6 +27,7 @@ mod trigger;
 mod windowed;
 
 pub use aligned::Aligned;
+pub use calendar::{Calendar, Period};
 pub use evictor::{Evict, Evicted, Evicting};
 pub use firing::{AtEnd, FiringPolicy, Triggered};
 pub use function::{Finish, Plain, Whole, WindowFunction};

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use crate::Window;
 
 /// One window's result for one key.
@@ -11,6 +13,23 @@ pub struct Windowed<K, V> {
     pub value: V,
     /// Whether the window was complete.
     pub firing: Firing,
+}
+
+/// Prints `"s1" [start, end): 7.5`, and marks a firing that is not on time. The key and the value
+/// need only `Debug`, and a precision such as `{:.1}` applies to the floats in the value.
+impl<K: fmt::Debug, V: fmt::Debug> fmt::Display for Windowed<K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if size_of::<K>() > 0 {
+            write!(f, "{:?} ", self.key)?;
+        }
+        write!(f, "{}: ", self.window)?;
+        self.value.fmt(f)?;
+        f.write_str(match self.firing {
+            Firing::Early => " (early)",
+            Firing::OnTime => "",
+            Firing::Correction => " (correction)",
+        })
+    }
 }
 
 /// When a window fired.

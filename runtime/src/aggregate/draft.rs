@@ -1,0 +1,439 @@
+//! Turns an aggregate as the user wrote it into a [`Column`].
+//!
+//! The macro sees only tokens: `Avg` may be ours or the user's, and `vc` a number, an `Option` or
+//! a `String`. So it emits the same chain for all, and the types decide each step:
+//!
+//! ```text
+//! Draft::new(PhantomData::<T>, Avg)   // or `Quantile.with(q)`, `TopN.with(n)`, `{expr}`
+//!     .field(|r| &r.vc)               // or `.computed(|r| …)`, `.bare()`
+//!     .carry().adapt().specialize().column()
+//! ```
+//!
+//! Each step is a method on several *rungs*, each of which derefs to the next. Method lookup takes
+//! the first rung whose bounds hold. The last has none, so a misuse is reported by `column` alone.
+//! In generic code, a step sees only the bounds that are declared there.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use super::columns::Column;
+use super::count_distinct::DistinctFloats;
+use super::custom::{InOrder, NoMerge, WithMerge};
+use super::extremes::{IntegerExtreme, MaxAt, MinAt};
+use super::quantile::QuantileAt;
+use super::reader::{Borrowed, Computed, Copied, Marked, Nothing, Peeled, Reader, Valued, Whole};
+use super::skip_none::{Null, SkipNone, Zero};
+use super::top_n::Top;
+use super::{
+    Aggregate, Avg, Collect, Count, CountDistinct, First, Fold, Last, Max, MaxBy, Merge, Mergeable,
+    Min, MinBy, StdDev, Sum, Variance,
+};
+
+/// The aggregates that come with Fuseline.
+pub trait Builtin {
+    /// What it gives when every value is `None`.
+    type IfEmpty;
+}
+
+macro_rules! builtins {
+    ($($if_empty:ident: $($fold:ty),*;)*) => {$($(
+        impl Builtin for $fold {
+            type IfEmpty = $if_empty;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<V: ?Sized> Mergeable<V> for $fold {}
+    )*)*};
+}
+
+builtins! {
+    Null: Sum, Avg, Variance, StdDev, QuantileAt, First, Last;
+    Null: Min, Max, MinBy, MaxBy, MinAt, MaxAt, IntegerExtreme<false>, IntegerExtreme<true>;
+    Zero: Count, CountDistinct, DistinctFloats, Collect, Top;
+}
+
+/// Folds that keep whole records beside their values.
+pub trait KeepsRecords {}
+
+impl KeepsRecords for MinBy {}
+impl KeepsRecords for MaxBy {}
+impl KeepsRecords for Top {}
+impl<F: KeepsRecords, E> KeepsRecords for SkipNone<F, E> {}
+
+/// Aggregates that have a fold of their own for values of type `V`.
+pub trait Specialized<V> {
+    type Fold: Default;
+}
+
+/// The aggregate `A` with the reader `R` of its value in a `T`.
+pub struct Draft<T, A, R>(Rung1<T, A, R>);
+pub struct Rung1<T, A, R>(Rung2<T, A, R>);
+pub struct Rung2<T, A, R>(Rung3<T, A, R>);
+pub struct Rung3<T, A, R>(Rung4<T, A, R>);
+pub struct Rung4<T, A, R>(Rung5<T, A, R>);
+pub struct Rung5<T, A, R>(Rung6<T, A, R>);
+pub struct Rung6<T, A, R>(Option<(A, R)>, PhantomData<fn(T) -> T>);
+
+macro_rules! ladder {
+    ($($rung:ident => $next:ident),*) => {$(
+        impl<T, A, R> Deref for $rung<T, A, R> {
+            type Target = $next<T, A, R>;
+
+            fn deref(&self) -> &Self::Target {
+                &self.0
+            }
+        }
+
+        impl<T, A, R> DerefMut for $rung<T, A, R> {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                &mut self.0
+            }
+        }
+    )*};
+}
+
+ladder!(Draft => Rung1, Rung1 => Rung2, Rung2 => Rung3, Rung3 => Rung4, Rung4 => Rung5, Rung5 => Rung6);
+
+fn draft<T, A, R>(aggregate: A, reader: R) -> Draft<T, A, R> {
+    let last = Rung6(Some((aggregate, reader)), PhantomData);
+    Draft(Rung1(Rung2(Rung3(Rung4(Rung5(last))))))
+}
+
+impl<T, A, R> Rung6<T, A, R> {
+    fn take(&mut self) -> (A, R) {
+        self.0.take().expect("each draft takes one step")
+    }
+
+    fn step<B, S>(
+        &mut self,
+        aggregate: impl FnOnce(A) -> B,
+        reader: impl FnOnce(R) -> S,
+    ) -> Draft<T, B, S> {
+        let (old_aggregate, old_reader) = self.take();
+        draft(aggregate(old_aggregate), reader(old_reader))
+    }
+
+    fn with_record<K>(&mut self, record: K) -> Column<A, R, K> {
+        let (fold, value) = self.take();
+        Column {
+            fold,
+            value,
+            record,
+        }
+    }
+}
+
+fn same<X>(value: X) -> X {
+    value
+}
+
+// The selector.
+
+impl<T, A> Draft<T, A, ()> {
+    /// Starts from the aggregate's own token.
+    pub fn new(_: PhantomData<T>, aggregate: A) -> Self {
+        draft(aggregate, ())
+    }
+
+    /// Reads a part of the record.
+    pub fn field<V: ?Sized, F: Fn(&T) -> &V>(&mut self, field: F) -> Draft<T, A, Borrowed<F>> {
+        self.step(same, |()| Borrowed(field))
+    }
+
+    /// Reads what a closure makes of the record.
+    pub fn computed<V, F: Fn(&T) -> V>(&mut self, closure: F) -> Draft<T, A, Computed<F>> {
+        self.step(same, |()| Computed(closure))
+    }
+}
+
+impl<T> Rung1<T, Count, ()> {
+    pub fn bare(&mut self) -> Draft<T, Count, Nothing> {
+        self.step(same, |()| Nothing)
+    }
+}
+
+impl<T: Valued, A: Builtin> Rung2<T, A, ()> {
+    pub fn bare(&mut self) -> Draft<T, A, Marked> {
+        self.step(same, |()| Marked)
+    }
+}
+
+impl<T, A> Rung6<T, A, ()> {
+    pub fn bare(&mut self) -> Draft<T, A, Whole> {
+        self.step(same, |()| Whole)
+    }
+}
+
+// `carry`: a value that is `Copy` crosses threads without its record.
+
+impl<T, A, R: Reader<T, Value: Copy + Send>> Rung1<T, A, R> {
+    pub fn carry(&mut self) -> Draft<T, A, Copied<R>> {
+        self.step(same, Copied)
+    }
+}
+
+impl<T, A, R> Rung6<T, A, R> {
+    pub fn carry(&mut self) -> Draft<T, A, R> {
+        self.step(same, same)
+    }
+}
+
+// `adapt`: a user's aggregate becomes a fold, and references are read through.
+
+impl<T, A: Merge<R::Value>, R: Reader<T>> Draft<T, A, R> {
+    /// Makes a fold of a user's aggregate.
+    pub fn adapt(&mut self) -> Draft<T, InOrder<A, WithMerge>, R> {
+        self.step(|own| InOrder(own, WithMerge), same)
+    }
+}
+
+impl<T, A: Aggregate<R::Value>, R: Reader<T>> Rung1<T, A, R> {
+    pub fn adapt(&mut self) -> Draft<T, InOrder<A, NoMerge>, R> {
+        self.step(|own| InOrder(own, NoMerge), same)
+    }
+}
+
+impl<'a, T, V: 'a, A: Merge<V>, R: Reader<T, Value = &'a V>> Rung2<T, A, R> {
+    pub fn adapt(&mut self) -> Draft<T, InOrder<A, WithMerge>, Peeled<R>> {
+        self.step(|own| InOrder(own, WithMerge), Peeled)
+    }
+}
+
+impl<'a, T, V: 'a, A: Aggregate<V>, R: Reader<T, Value = &'a V>> Rung3<T, A, R> {
+    pub fn adapt(&mut self) -> Draft<T, InOrder<A, NoMerge>, Peeled<R>> {
+        self.step(|own| InOrder(own, NoMerge), Peeled)
+    }
+}
+
+impl<'a, T, V: Copy + Send + 'a, A, R: Reader<T, Value = &'a V>> Rung4<T, A, R> {
+    pub fn adapt(&mut self) -> Draft<T, A, Copied<Peeled<R>>> {
+        self.step(same, |reader| Copied(Peeled(reader)))
+    }
+}
+
+impl<'a, T, V: 'a, A, R: Reader<T, Value = &'a V>> Rung5<T, A, R> {
+    pub fn adapt(&mut self) -> Draft<T, A, Peeled<R>> {
+        self.step(same, Peeled)
+    }
+}
+
+impl<T, A, R> Rung6<T, A, R> {
+    pub fn adapt(&mut self) -> Draft<T, A, R> {
+        self.step(same, same)
+    }
+}
+
+// `specialize`: the fold that suits the value's type, skipping `None` if it is an `Option`.
+
+impl<T, V, A: Specialized<V>, R: Reader<T, Value = V>> Rung1<T, A, R> {
+    pub fn specialize(&mut self) -> Draft<T, A::Fold, R> {
+        self.step(|_| A::Fold::default(), same)
+    }
+}
+
+impl<T, V, A: Builtin + Specialized<V>, R: Reader<T, Value = Option<V>>> Rung2<T, A, R> {
+    pub fn specialize(&mut self) -> Draft<T, SkipNone<A::Fold, A::IfEmpty>, R> {
+        self.step(|_| SkipNone(A::Fold::default(), PhantomData), same)
+    }
+}
+
+impl<T, V, A: Builtin, R: Reader<T, Value = Option<V>>> Rung3<T, A, R> {
+    pub fn specialize(&mut self) -> Draft<T, SkipNone<A, A::IfEmpty>, R> {
+        self.step(|fold| SkipNone(fold, PhantomData), same)
+    }
+}
+
+impl<T, A, R> Rung6<T, A, R> {
+    pub fn specialize(&mut self) -> Draft<T, A, R> {
+        self.step(same, same)
+    }
+}
+
+// `column`: hands the record to the folds that keep it, and checks the fold against its value.
+
+impl<'a, T, A: KeepsRecords, R: Reader<&'a T>> Rung1<&'a T, A, R> {
+    pub fn column(&mut self) -> Column<A, R, Peeled<Whole>>
+    where
+        A: Fold<R::Value, T>,
+    {
+        self.with_record(Peeled(Whole))
+    }
+}
+
+impl<T, A: KeepsRecords, R: Reader<T>> Rung2<T, A, R> {
+    pub fn column(&mut self) -> Column<A, R, Whole>
+    where
+        A: Fold<R::Value, T>,
+    {
+        self.with_record(Whole)
+    }
+}
+
+impl<T, A, R> Rung6<T, A, R> {
+    pub fn column(&mut self) -> Column<A, R, Nothing>
+    where
+        R: Reader<T>,
+        A: Fold<R::Value>,
+    {
+        self.with_record(Nothing)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Timestamp;
+    use crate::aggregate::{Arrival, Quantile, Regroup, TopN, in_parts};
+    use crate::operator::{Aggregation, IntoField, Pick, Reducer, Yield};
+
+    #[derive(Clone, Debug, PartialEq)]
+    struct Row {
+        name: String,
+        vc: i32,
+        level: Option<f32>,
+    }
+
+    impl Valued for Row {
+        type Value = i32;
+
+        fn value(&self) -> &i32 {
+            &self.vc
+        }
+    }
+
+    struct Letters;
+
+    impl Aggregate<Row> for Letters {
+        type Acc = usize;
+        type Output = usize;
+
+        fn create(&self) -> usize {
+            0
+        }
+
+        fn add(&self, acc: &mut usize, row: &Row) {
+            *acc += row.name.len();
+        }
+
+        fn result(&self, acc: &usize) -> usize {
+            *acc
+        }
+    }
+
+    impl Merge<Row> for Letters {
+        fn merge(&self, acc: &mut usize, other: usize) {
+            *acc += other;
+        }
+    }
+
+    macro_rules! column {
+        ($record:ty, $aggregate:expr, $($selector:tt)*) => {
+            Draft::new(PhantomData::<$record>, $aggregate).$($selector)*.carry().adapt().specialize().column()
+        };
+    }
+
+    macro_rules! reducer {
+        ($($column:tt)*) => {
+            Aggregation::new(PhantomData, column!($($column)*), same)
+        };
+    }
+
+    /// The result, the bytes that cross threads for each record, and the shortcuts allowed.
+    fn run<R: Yield>(
+        reducer: R,
+        records: impl IntoIterator<Item = R::Record>,
+    ) -> (R::Out, usize, Regroup) {
+        let mut acc = reducer.create();
+        for (record, position) in records.into_iter().zip(0..) {
+            let arrival = Arrival {
+                time: Timestamp::MIN,
+                position,
+            };
+            reducer
+                .add(&mut acc, reducer.carry(record), arrival)
+                .unwrap();
+        }
+        (
+            reducer.finish(acc).unwrap(),
+            size_of::<<R as Reducer>::In>(),
+            R::REGROUP,
+        )
+    }
+
+    #[test]
+    fn only_what_is_read_crosses_threads() {
+        use Regroup::{Exact, Never, Panes};
+        let row = |name: &str, vc, level| Row {
+            name: name.into(),
+            vc,
+            level,
+        };
+        let rows = [
+            row("a", 1, None),
+            row("bb", 4, Some(0.5)),
+            row("c", 4, None),
+        ];
+        let (whole, pointer) = (size_of::<Row>(), size_of::<&Row>());
+        assert_eq!(
+            run(reducer!(Row, Count, bare()), rows.clone()),
+            (3, 0, Exact)
+        );
+        assert_eq!(run(reducer!(&Row, Avg, bare()), &rows), (3.0, 4, Exact));
+        assert_eq!(
+            run(reducer!(Row, Max, field(|r| &r.vc)), rows.clone()),
+            (4, 4, Exact)
+        );
+        assert_eq!(run(reducer!(&i32, Min, bare()), &[2, 1]), (1, 4, Exact));
+        assert_eq!(
+            run(reducer!(&Option<u8>, Min, bare()), &[None, Some(1_u8)]),
+            (Some(1), 2, Exact)
+        );
+        assert_eq!(
+            run(reducer!(&Row, Sum, field(|r| &r.level)), &rows),
+            (Some(0.5), 8, Panes)
+        );
+        assert_eq!(
+            run(reducer!(&Row, CountDistinct, field(|r| &r.level)), &rows),
+            (1, 8, Never)
+        );
+        assert_eq!(
+            run(
+                reducer!(&Row, Quantile.with(0.25), computed(|r| r.vc as u8)),
+                &rows
+            ),
+            (2.5, 1, Never)
+        );
+        assert_eq!(
+            run(reducer!(Row, Last, field(|r| &r.name)), rows.clone()),
+            ("c".into(), whole, Panes)
+        );
+        assert_eq!(run(reducer!(&Row, MaxBy, bare()), &rows).0, rows[1]);
+        assert_eq!(
+            run(reducer!(Row, TopN.with(2), bare()), rows.clone()).0,
+            rows[1..]
+        );
+        assert_eq!(
+            run(reducer!(Row, Letters, bare()), rows.clone()),
+            (4, whole, Never)
+        );
+        assert_eq!(
+            run(reducer!(&Row, Letters, bare()), &rows),
+            (4, pointer, Never)
+        );
+        assert_eq!(
+            run(reducer!(&Row, in_parts(Letters), bare()), &rows),
+            (4, pointer, Exact)
+        );
+        let pair = (column!(&Row, Count, bare()), column!(&Row, Avg, bare()));
+        assert_eq!(
+            run(Aggregation::new(PhantomData, pair, same), &rows),
+            ((3, 3.0), 4, Exact)
+        );
+        let sum = IntoField::new(Row::clone, column!(&Row, Sum, field(|r| &r.vc)), |r| {
+            &mut r.vc
+        });
+        assert_eq!(run(sum, &rows), (row("a", 9, None), pointer, Panes));
+        let max_by = Pick::new(Row::clone, column!(&Row, MaxAt, field(|r| &r.level)));
+        assert_eq!(run(max_by, &rows).0, rows[1]);
+    }
+}

@@ -1,0 +1,62 @@
+use std::cmp::Ordering::{Greater, Less};
+
+use super::rank::{Keep, Leader, challenge, merge_leaders};
+use super::{ADDED, Arrival, Fold, Overflow, Regroup};
+use crate::Timestamp;
+
+/// The value with the earliest time. On a stream with no time, the first to arrive.
+#[derive(Clone, Copy, Debug)]
+pub struct First;
+
+/// The value with the latest time. On a stream with no time, the last to arrive.
+#[derive(Clone, Copy, Debug)]
+pub struct Last;
+
+macro_rules! ends {
+    ($($fold:ident towards $end:ident;)*) => {$(
+        impl<V: Keep + ?Sized> Fold<V> for $fold {
+            type Acc = Leader<Timestamp, V::Owned>;
+            type Out = V::Owned;
+            const REGROUP: Regroup = Regroup::Panes;
+
+            #[inline]
+            fn create(&self) -> Self::Acc {
+                None
+            }
+
+            #[inline]
+            fn add(&self, acc: &mut Self::Acc, value: &V, (): &(), arrival: Arrival) -> Result<(), Overflow> {
+                let latest_wins = $end == Greater && arrival.time == Timestamp::MIN;
+                let position = if latest_wins { !arrival.position } else { arrival.position };
+                challenge(acc, $end, &arrival.time, position, value);
+                Ok(())
+            }
+
+            #[inline]
+            fn merge(&self, acc: &mut Self::Acc, other: Self::Acc) -> Result<(), Overflow> {
+                merge_leaders::<Timestamp, _>(acc, $end, other);
+                Ok(())
+            }
+
+            #[inline]
+            fn copy(&self, acc: &Self::Acc) -> Self::Acc {
+                acc.clone()
+            }
+
+            #[inline]
+            fn result(&self, acc: &Self::Acc) -> Result<V::Owned, Overflow> {
+                Ok(acc.as_ref().expect(ADDED).payload.clone())
+            }
+
+            #[inline]
+            fn finish(&self, acc: Self::Acc) -> Result<V::Owned, Overflow> {
+                Ok(acc.expect(ADDED).payload)
+            }
+        }
+    )*};
+}
+
+ends! {
+    First towards Less;
+    Last towards Greater;
+}

@@ -1,0 +1,40 @@
+use super::number::Total;
+use super::{Arrival, Fold, Number, Overflow, Regroup};
+
+/// The sum: an `i64` or `u64` for integers of up to 64 bits, and an `f64` for floats.
+///
+/// A sum that does not fit stops the run with [`ErrorKind::Overflow`](crate::ErrorKind).
+#[derive(Clone, Copy, Debug)]
+pub struct Sum;
+
+impl<N: Number> Fold<N> for Sum {
+    type Acc = N::Total;
+    type Out = N::Sum;
+    const REGROUP: Regroup = N::REGROUP;
+
+    #[inline]
+    fn create(&self) -> N::Total {
+        N::Total::default()
+    }
+
+    #[inline]
+    fn add(&self, total: &mut N::Total, value: &N, (): &(), _: Arrival) -> Result<(), Overflow> {
+        Fold::<N>::merge(self, total, value.widen())
+    }
+
+    #[inline]
+    fn merge(&self, total: &mut N::Total, other: N::Total) -> Result<(), Overflow> {
+        *total = total.plus(other)?;
+        Ok(())
+    }
+
+    #[inline]
+    fn copy(&self, total: &N::Total) -> N::Total {
+        *total
+    }
+
+    #[inline]
+    fn result(&self, total: &N::Total) -> Result<N::Sum, Overflow> {
+        N::narrow(*total)
+    }
+}
