@@ -10,8 +10,8 @@
 //! ```
 //!
 //! Each step is a method on several *rungs*, each of which derefs to the next. Method lookup takes
-//! the first rung whose bounds hold. The last has none, so a misuse is reported by `column` alone.
-//! In generic code, a step sees only the bounds that are declared there.
+//! the first rung whose bounds hold. The last has none, so a misuse shows only where the column is
+//! used. In generic code, a step sees only the bounds that are declared there.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -25,8 +25,8 @@ use super::reader::{Borrowed, Computed, Copied, Marked, Nothing, Peeled, Reader,
 use super::skip_none::{Null, SkipNone, Zero};
 use super::top_n::Top;
 use super::{
-    Aggregate, Avg, Collect, Count, CountDistinct, First, Fold, Last, Max, MaxBy, Merge, Mergeable,
-    Min, MinBy, StdDev, Sum, Variance,
+    Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Mergeable, Min,
+    MinBy, StdDev, Sum, Variance,
 };
 
 /// The aggregates that come with Fuseline.
@@ -249,32 +249,22 @@ impl<T, A, R> Rung6<T, A, R> {
     }
 }
 
-// `column`: hands the record to the folds that keep it, and checks the fold against its value.
+// `column`: hands the record to the folds that keep it.
 
 impl<'a, T, A: KeepsRecords, R: Reader<&'a T>> Rung1<&'a T, A, R> {
-    pub fn column(&mut self) -> Column<A, R, Peeled<Whole>>
-    where
-        A: Fold<R::Value, T>,
-    {
+    pub fn column(&mut self) -> Column<A, R, Peeled<Whole>> {
         self.with_record(Peeled(Whole))
     }
 }
 
 impl<T, A: KeepsRecords, R: Reader<T>> Rung2<T, A, R> {
-    pub fn column(&mut self) -> Column<A, R, Whole>
-    where
-        A: Fold<R::Value, T>,
-    {
+    pub fn column(&mut self) -> Column<A, R, Whole> {
         self.with_record(Whole)
     }
 }
 
 impl<T, A, R> Rung6<T, A, R> {
-    pub fn column(&mut self) -> Column<A, R, Nothing>
-    where
-        R: Reader<T>,
-        A: Fold<R::Value>,
-    {
+    pub fn column(&mut self) -> Column<A, R, Nothing> {
         self.with_record(Nothing)
     }
 }
