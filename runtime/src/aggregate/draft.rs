@@ -334,7 +334,7 @@ mod tests {
         records: impl IntoIterator<Item = R::Record>,
     ) -> (R::Out, usize, Regroup) {
         let mut acc = reducer.create();
-        for (record, position) in records.into_iter().zip(0..) {
+        for (record, position) in records.into_iter().zip(Arrival::FIRST_WITHOUT_EVENT_TIME..) {
             let arrival = Arrival {
                 time: Timestamp::MIN,
                 position,

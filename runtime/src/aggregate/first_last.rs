@@ -4,11 +4,11 @@ use super::rank::{Keep, Leader, challenge, merge_leaders};
 use super::{ADDED, Arrival, Fold, Overflow, Regroup};
 use crate::Timestamp;
 
-/// The value with the earliest time. On a stream with no time, the first to arrive.
+/// The value with the earliest event time. On a stream that has none, the first to arrive.
 #[derive(Clone, Copy, Debug)]
 pub struct First;
 
-/// The value with the latest time. On a stream with no time, the last to arrive.
+/// The value with the latest event time. On a stream that has none, the last to arrive.
 #[derive(Clone, Copy, Debug)]
 pub struct Last;
 
@@ -26,7 +26,7 @@ macro_rules! ends {
 
             #[inline]
             fn add(&self, acc: &mut Self::Acc, value: &V, (): &(), arrival: Arrival) -> Result<(), Overflow> {
-                let latest_wins = $end == Greater && arrival.time == Timestamp::MIN;
+                let latest_wins = $end == Greater && arrival.position >= Arrival::FIRST_WITHOUT_EVENT_TIME;
                 let position = if latest_wins { !arrival.position } else { arrival.position };
                 challenge(acc, $end, &arrival.time, position, value);
                 Ok(())

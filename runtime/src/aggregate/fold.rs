@@ -11,6 +11,12 @@ pub struct Arrival {
     pub position: u64,
 }
 
+impl Arrival {
+    /// The first position on a stream without event time. Its times are missing or are readings of
+    /// a clock that many records share, so only the order of arrival tells them apart.
+    pub(crate) const FIRST_WITHOUT_EVENT_TIME: u64 = 1 << 62;
+}
+
 /// How far the engine may split a group of records, fold the parts apart and merge them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Regroup {

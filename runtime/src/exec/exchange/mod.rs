@@ -33,7 +33,7 @@ use tactics::Tactics;
 use trail::Trail;
 
 use super::dispatch::Dispatcher;
-use super::{Appetite, Downstream, Nature, Run, Signal, Stage};
+use super::{Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::operator::{Key, Operator};
@@ -128,7 +128,10 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
             shared,
             partitions,
             key: None,
-            position: 0,
+            position: match input.timing {
+                Timing::Event(_) => 0,
+                Timing::None | Timing::Processing => Arrival::FIRST_WITHOUT_EVENT_TIME,
+            },
             watermark: Timestamp::MIN,
             summary: Summary::default(),
             waiting: Waiting {

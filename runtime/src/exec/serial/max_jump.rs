@@ -60,6 +60,9 @@ struct Guard<T> {
 
 struct Watch<T> {
     newest: Timestamp,
+    /// The first record has nothing to jump from. It passes, but moves the watermark only once the
+    /// second has shown that its clock is not far ahead.
+    lone_first: Option<Origin>,
     suspect: Option<(T, Timestamp, Origin)>,
 }
 
@@ -118,10 +121,20 @@ impl<T: Send> Serial<Result<T, Reject>> for Guard<T> {
         } else {
             0
         };
-        let watch = self.watches.entry(lane).or_insert(Watch {
-            newest: meta.time,
-            suspect: None,
-        });
+        let Some(watch) = self.watches.get_mut(&lane) else {
+            let watch = Watch {
+                newest: meta.time,
+                lone_first: Some(meta.origin),
+                suspect: None,
+            };
+            self.watches.insert(lane, watch);
+            return out.record(Ok(record), meta);
+        };
+        match watch.lone_first.take() {
+            Some(_) if watch.newest > meta.time + self.limit => watch.newest = meta.time,
+            Some(origin) => self.marks.after(Meta::new(watch.newest, origin), out)?,
+            None => {}
+        }
         watch.judge(Some(meta.time), self.limit, &mut self.marks, out)?;
         if meta.time > watch.newest + self.limit {
             watch.suspect = Some((record, meta.time, meta.origin));
