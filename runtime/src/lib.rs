@@ -1,5 +1,8 @@
 //! Flink's DataStream operators as a compile-time DSL.
 
+#[macro_use]
+mod events;
+
 pub mod aggregate;
 pub mod sink;
 pub mod source;
@@ -9,6 +12,8 @@ mod either;
 mod error;
 mod exec;
 mod flow;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod operator;
 mod pipeline;
 mod place;
@@ -26,6 +31,8 @@ pub use exec::{Control, Status};
 pub use flow::Halt;
 pub use operator::window::{Action, Firing, Trigger, TriggerContext, Windowed};
 pub use operator::{Context, Emitter, WindowEmitter};
+#[cfg(feature = "async")]
+pub use pipeline::ResultStream;
 pub use pipeline::{Pipeline, Runnable, TimedPipeline};
 pub use place::Place;
 pub use plan::Plan;
@@ -43,5 +50,10 @@ pub mod prelude {
     pub use crate::{
         Control, Either, Firing, ManualClock, Pipeline, Summary, TimedPipeline, Timestamp, Window,
         Windowed,
+    };
+    #[cfg(feature = "kafka")]
+    pub use crate::{
+        sink::write_kafka,
+        source::{Offsets, read_kafka},
     };
 }

@@ -13,6 +13,8 @@
 //! faster as it goes. Every step of a job ends with a [`Signal::Flush`], after which no record
 //! is on its way.
 
+#[cfg(feature = "progress")]
+mod bar;
 mod control;
 mod dispatch;
 mod ends;
@@ -39,7 +41,7 @@ pub use exchange::{KeyBy, Keyed};
 pub use fused::{Body, EventTime, Fused, Marks};
 pub(crate) use head::Head;
 pub use nature::{Nature, Timing};
-pub(crate) use run::Driver;
+pub(crate) use run::{Driver, failed};
 pub use run::{Run, Settings};
 pub use serial::{MaxJump, ProcessingTime, SortByTime, Take};
 pub use split::{AsIs, BadRows, Branch, Split};

@@ -20,6 +20,7 @@ pub struct Settings {
     pub(crate) control: Option<Control>,
     pub(crate) clock: Option<Clock>,
     pub(crate) tuning: Option<Tuning>,
+    pub(crate) shows_progress: bool,
 }
 
 impl Settings {
@@ -30,6 +31,7 @@ impl Settings {
             control: self.control.or(inner.control),
             clock: self.clock.or(inner.clock),
             tuning: self.tuning.or(inner.tuning),
+            shows_progress: self.shows_progress || inner.shows_progress,
         }
     }
 }
@@ -43,6 +45,8 @@ pub struct Run {
     pub(super) waker: Waker,
     /// When the run must wake, though nothing wakes it.
     pub(super) deadline: Cell<Option<Instant>>,
+    #[cfg(feature = "progress")]
+    pub(super) bar: Option<super::bar::Bar>,
     bell: Arc<Bell>,
     control: Option<Control>,
     status: RefCell<Status>,
@@ -96,6 +100,11 @@ impl Run {
             clock: settings.clock.unwrap_or_default(),
             waker,
             deadline: Cell::new(None),
+            #[cfg(feature = "progress")]
+            bar: settings
+                .shows_progress
+                .then(super::bar::Bar::on_terminal)
+                .flatten(),
             bell,
             control: settings.control,
             status: RefCell::default(),
@@ -119,9 +128,7 @@ impl Run {
     /// Wakes the run when its clock reaches `time`.
     pub(super) fn wake_at(&self, time: Timestamp) {
         let sleep = self.clock.sleep_until(time, &self.waker);
-        let deadline = sleep.and_then(|sleep| Instant::now().checked_add(sleep));
-        self.deadline
-            .set(deadline.into_iter().chain(self.deadline.get()).min());
+        self.wake_by(sleep.and_then(|sleep| Instant::now().checked_add(sleep)));
     }
 
     /// Under [`Strategy::Rotate`], a number below `sides`; the same ones in every run.
@@ -135,6 +142,11 @@ impl Run {
             );
             (self.dice.get() >> 33) as usize % sides
         })
+    }
+
+    fn wake_by(&self, deadline: Option<Instant>) {
+        self.deadline
+            .set(deadline.into_iter().chain(self.deadline.get()).min());
     }
 
     fn publish(&self) {
@@ -161,6 +173,7 @@ pub(crate) struct Driver<J> {
 
 impl<J: Job> Driver<J> {
     pub(crate) fn new(job: J, run: Rc<Run>) -> Self {
+        event!(INFO, threads = run.pool.threads(), "run started");
         Self {
             job,
             run,
@@ -176,12 +189,22 @@ impl<J: Job> Driver<J> {
             self.run.bell.wait(deadline);
         }
         match self.job.step() {
-            Ok(Progress::Done) => return Some(self.close()),
+            Ok(Progress::Done) => return Some(self.close().inspect(ended).inspect_err(failed)),
             Ok(progress) => self.progress = progress,
-            Err(halt) => return Some(self.wind_down(halt)),
+            Err(halt) => return Some(self.wind_down(halt).inspect(ended).inspect_err(failed)),
         }
         self.run.publish();
+        #[cfg(feature = "progress")]
+        if let Some(bar) = &self.run.bar {
+            self.run.wake_by(Some(bar.update(&self.run.status())));
+        }
         None
+    }
+
+    /// Wakes a step that is waiting for input.
+    #[cfg(feature = "async")]
+    pub(crate) fn waker(&self) -> &Waker {
+        &self.run.waker
     }
 
     pub(crate) fn run(mut self) -> Result<Summary, Error> {
@@ -212,6 +235,14 @@ impl<J: Job> Driver<J> {
         drop(self.job.signal(&mut Signal::Abort));
         Err(error)
     }
+}
+
+fn ended(summary: &Summary) {
+    event!(INFO, summary = summary, "run ended");
+}
+
+pub(crate) fn failed(error: &Error) {
+    event!(ERROR, error = error, "run failed");
 }
 
 /// Delivers what was complete when `job` halted. A halt on the way comes from a later stage, so

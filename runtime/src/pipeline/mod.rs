@@ -3,12 +3,16 @@
 mod graph;
 mod iter;
 mod runnable;
+#[cfg(feature = "async")]
+mod stream;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 pub use graph::{Chain, Inlet, MarkTimed, Read, Then, Union, WithSettings};
 pub use runnable::Runnable;
+#[cfg(feature = "async")]
+pub use stream::ResultStream;
 
 use crate::exec::{
     Control, Downstream, Folded, Folding, Job, Nature, Run, Settings, ToSink, Tuning,
@@ -81,6 +85,19 @@ pub trait Pipeline: Sized {
             self,
             Settings {
                 clock: Some(Clock::Manual(clock.borrow().clone())),
+                ..Settings::default()
+            },
+        )
+    }
+
+    /// Shows a bar on stderr while it runs, with the rate, the watermark and, if the sources know
+    /// their size, the time left. Nothing is shown unless stderr is a terminal.
+    #[cfg(feature = "progress")]
+    fn progress(self) -> WithSettings<Self> {
+        WithSettings::new(
+            self,
+            Settings {
+                shows_progress: true,
                 ..Settings::default()
             },
         )
@@ -172,6 +189,20 @@ pub trait Pipeline: Sized {
         Self::Item: Send,
     {
         iter::start(self)
+    }
+
+    /// Its results as a `futures::Stream`. An error is the last item, and a panic is resumed in
+    /// the consumer.
+    ///
+    /// The first poll starts the run on a thread of its own, which keeps a few thousand results
+    /// ahead at most. Dropping the stream ends the run.
+    #[cfg(feature = "async")]
+    fn stream(self) -> ResultStream<Self::Item>
+    where
+        Self: Send + 'static,
+        Self::Item: Send + 'static,
+    {
+        ResultStream::new(self)
     }
 
     /// Only a pipeline that ends in a sink can be `run`. This is here to say so.

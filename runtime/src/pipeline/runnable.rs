@@ -27,6 +27,10 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
     }
 
     pub(super) fn start(self) -> Result<Driver<impl Job + use<P, E>>, Error> {
+        self.connect().inspect_err(crate::exec::failed)
+    }
+
+    fn connect(self) -> Result<Driver<impl Job + use<P, E>>, Error> {
         let run = Run::new(self.pipeline.settings())?;
         let end = self.end.attach(&self.pipeline.nature(), true, &run)?;
         Ok(Driver::new(self.pipeline.connect(end, &run)?, run))
@@ -45,6 +49,12 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
     /// See [`Pipeline::clock`].
     pub fn clock(self, clock: impl Borrow<ManualClock>) -> Runnable<WithSettings<P>, E> {
         Runnable::new(self.pipeline.clock(clock), self.end)
+    }
+
+    /// See [`Pipeline::progress`].
+    #[cfg(feature = "progress")]
+    pub fn progress(self) -> Runnable<WithSettings<P>, E> {
+        Runnable::new(self.pipeline.progress(), self.end)
     }
 
     #[doc(hidden)]

@@ -2,8 +2,12 @@
 
 mod closures;
 mod contract;
+#[cfg(feature = "kafka")]
+mod kafka;
 
 #[doc(hidden)]
 pub use closures::ForEach;
 pub(crate) use closures::{Collect, TryForEach};
 pub use contract::Sink;
+#[cfg(feature = "kafka")]
+pub use kafka::{WriteKafka, write_kafka};

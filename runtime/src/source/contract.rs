@@ -43,6 +43,12 @@ pub trait Source {
         false
     }
 
+    /// How much of the input is still to come, in any unit, if that is known. `.progress()` asks
+    /// before each chunk, and takes the largest answer as the whole.
+    fn remaining(&self) -> Option<u64> {
+        None
+    }
+
     /// How `.explain()` names it.
     fn describe(&self) -> String {
         "source".into()
@@ -137,6 +143,7 @@ impl SourceContext<'_> {
     /// Says that the next chunk starts the input `name`, whose places are counted in `unit`s
     /// from 1. Until this is called, errors speak of "record 1", "record 2" and so on.
     pub fn begin(&mut self, name: &str, unit: &str) {
+        event!(DEBUG, input = name, "input opened");
         *self.next = self.inputs.register(name, unit).offset(1);
     }
 

@@ -25,6 +25,10 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
         })
     }
 
+    fn remaining(&self) -> Option<u64> {
+        Some(self.0.len() as u64)
+    }
+
     fn describe(&self) -> String {
         "slice".into()
     }
@@ -77,6 +81,10 @@ impl<I: Iterator<Item: Send>> Source for Pulled<I> {
             _ if self.is_live => Next::Urgent(chunk),
             _ => Next::Chunk(chunk),
         })
+    }
+
+    fn remaining(&self) -> Option<u64> {
+        self.records.size_hint().1.map(|left| left as u64)
     }
 
     fn describe(&self) -> String {

@@ -422,6 +422,12 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     /// Moves every key's state to one of `count` new partitions.
     fn repartition(&mut self, count: usize) {
+        event!(
+            DEBUG,
+            from = self.partitions.len(),
+            to = count,
+            "keyed state repartitioned"
+        );
         let Shared {
             operator, hasher, ..
         } = &*self.shared;

@@ -18,6 +18,8 @@ pub(super) struct Reader<S> {
     last_lane: usize,
     is_live: bool,
     is_finishing: bool,
+    #[cfg(feature = "progress")]
+    number_in_bar: Option<usize>,
 }
 
 /// A source's chunk, and where it stands.
@@ -58,6 +60,8 @@ impl<S: Source> Reader<S> {
             last_lane: 0,
             is_live,
             is_finishing: false,
+            #[cfg(feature = "progress")]
+            number_in_bar: run.bar.as_ref().map(|bar| bar.add_source()),
         }
     }
 
@@ -73,6 +77,10 @@ impl<S: Source> Reader<S> {
             if !self.source.finish() {
                 self.lanes.fill(None);
             }
+        }
+        #[cfg(feature = "progress")]
+        if let Some((bar, number)) = self.run.bar.as_ref().zip(self.number_in_bar) {
+            bar.note(number, self.source.remaining());
         }
         let Some(next) = &mut self.lanes[lane] else {
             return Ok(Next::End);
