@@ -7,6 +7,8 @@ macro_rules! event {
         #[cfg(feature = "tracing")]
         tracing::event!(target: "fuseline", tracing::Level::$level, $($field = %$value,)* $message);
         #[cfg(not(feature = "tracing"))]
-        let _ = || ($(&$value,)*);
+        if false {
+            $(let _ = &$value;)*
+        }
     }};
 }
