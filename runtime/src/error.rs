@@ -97,6 +97,12 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_notes(mut self, notes: Vec<String>) -> Self {
+        let parts = self.0.mend.take().into_iter().chain(notes);
+        self.0.mend = parts.reduce(|mend, note| format!("{mend}; {note}"));
+        self
+    }
+
     /// The broad cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

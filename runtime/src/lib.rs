@@ -8,6 +8,7 @@ pub mod sink;
 pub mod source;
 pub mod time;
 
+mod compression;
 mod either;
 mod error;
 mod exec;
@@ -47,6 +48,8 @@ pub mod prelude {
         Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Min, MinBy,
         Quantile, StdDev, Sum, TopN, Variance, in_parts,
     };
+    pub use crate::sink::write_lines;
+    pub use crate::source::{finite, follow, live, read_lines, socket, stdin};
     pub use crate::{
         Control, Either, Firing, ManualClock, Pipeline, Summary, TimedPipeline, Timestamp, Window,
         Windowed,
@@ -56,4 +59,5 @@ pub mod prelude {
         sink::write_kafka,
         source::{Offsets, read_kafka},
     };
+    pub use std::io::stdout;
 }

@@ -58,6 +58,7 @@ impl<T: Send, S: Sink<T>> End<T> for ToSink<S> {
         is_main: bool,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<S, T>, Error> {
+        run.files.borrow_mut().write(self.sink.file())?;
         self.sink.open()?;
         let run = is_main.then(|| Rc::clone(run));
         Ok(Sinking {

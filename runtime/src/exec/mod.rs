@@ -17,8 +17,10 @@
 mod bar;
 mod control;
 mod dispatch;
+mod encoded;
 mod ends;
 mod exchange;
+mod files;
 mod fused;
 mod head;
 mod lanes;
@@ -35,6 +37,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use control::{Control, Status};
+pub(crate) use encoded::{ByteSink, Encode, Encoding};
 pub use ends::{End, ToSink};
 pub(crate) use ends::{Folded, Folding};
 pub use exchange::{KeyBy, Keyed};

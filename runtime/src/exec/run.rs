@@ -6,6 +6,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
+use super::files::Files;
 use super::pool::Pool;
 use super::{Control, Job, Progress, Signal, Status, Strategy, Tuning};
 use crate::flow::Halt;
@@ -39,6 +40,9 @@ impl Settings {
 /// What the stages of a run share. It stays on the calling thread.
 pub struct Run {
     pub(crate) inputs: Inputs,
+    pub(crate) files: RefCell<Files>,
+    /// What the sinks of a failed run add to its error.
+    pub(super) notes: RefCell<Vec<String>>,
     pub(super) pool: Pool,
     pub(super) tuning: Tuning,
     pub(super) clock: Clock,
@@ -95,6 +99,8 @@ impl Run {
             .for_each(|control| control.enlist(&waker));
         let run = Rc::new(Self {
             inputs: Inputs::default(),
+            files: RefCell::default(),
+            notes: RefCell::default(),
             pool: Pool::new(settings.threads),
             tuning: settings.tuning.unwrap_or_default(),
             clock: settings.clock.unwrap_or_default(),
@@ -233,7 +239,7 @@ impl<J: Job> Driver<J> {
         };
         // The first error is the one to report.
         drop(self.job.signal(&mut Signal::Abort));
-        Err(error)
+        Err(error.with_notes(self.run.notes.take()))
     }
 }
 

@@ -66,6 +66,7 @@ impl<S: Source> Pipeline for Read<S> {
         run: &Rc<Run>,
     ) -> Result<impl Job + use<S, D>, Error> {
         let is_live = self.is_live();
+        run.files.borrow_mut().read(self.source.files())?;
         Head::new(self.source, is_live, down, run)
     }
 }

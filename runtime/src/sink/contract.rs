@@ -1,5 +1,7 @@
 //! What a sink and the engine promise each other.
 
+use std::path::PathBuf;
+
 use crate::Error;
 use crate::flow::Halt;
 
@@ -24,6 +26,12 @@ pub trait Sink<T> {
     /// dropped without it.
     fn close(&mut self) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// The file that it will replace. A run that also reads that file, or writes it twice, is
+    /// refused. Asked before [`open`](Self::open).
+    fn file(&self) -> Option<PathBuf> {
+        None
     }
 
     /// How `.explain()` names it.

@@ -1,6 +1,7 @@
 //! What a source and the engine promise each other.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::task::Waker;
 use std::time::Instant;
 
@@ -47,6 +48,11 @@ pub trait Source {
     /// before each chunk, and takes the largest answer as the whole.
     fn remaining(&self) -> Option<u64> {
         None
+    }
+
+    /// The files that it will read. A run that would write one of them is refused.
+    fn files(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// How `.explain()` names it.

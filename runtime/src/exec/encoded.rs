@@ -1,0 +1,176 @@
+//! The end of a pipeline whose results are turned into bytes, on all threads.
+
+use std::rc::Rc;
+
+use super::{Appetite, Downstream, Run, Signal};
+use crate::flow::{Flow, Meta, Push};
+use crate::place::Origin;
+use crate::sink::Sink;
+use crate::{Error, Timestamp};
+
+/// Appends a record's bytes. After an error there are none of them.
+pub(crate) trait Encode<T>: Send {
+    fn encode(&mut self, record: &T, bytes: &mut Vec<u8>) -> Result<(), Error>;
+}
+
+/// A sink that other threads can encode records for.
+pub(crate) trait ByteSink<T>: Sink<T> {
+    type Encoder: Encode<T>;
+
+    /// `None` while the sink must see the records itself, to learn their columns.
+    fn encoder(&self) -> Option<Self::Encoder>;
+
+    /// Takes whole records from an encoder.
+    fn write_bytes(&mut self, bytes: &[u8]) -> Flow;
+
+    /// Called after every step, which on a finite source is a tenth of a second at most.
+    fn pause(&mut self, is_live: bool) -> Flow;
+
+    /// Ends a run that failed. Returns a note on where the results are, if that needs saying.
+    fn abort(&mut self) -> Option<String>;
+}
+
+pub(crate) struct Encoding<S> {
+    sink: S,
+    is_live: bool,
+    is_main: bool,
+    has_halted: bool,
+    written: u64,
+    spare: Vec<Vec<u8>>,
+    run: Rc<Run>,
+}
+
+impl<S> Encoding<S> {
+    pub(crate) fn open<T>(
+        mut sink: S,
+        is_live: bool,
+        is_main: bool,
+        run: &Rc<Run>,
+    ) -> Result<Self, Error>
+    where
+        S: Sink<T>,
+    {
+        run.files.borrow_mut().write(sink.file())?;
+        sink.open()?;
+        Ok(Self {
+            sink,
+            is_live,
+            is_main,
+            has_halted: false,
+            written: 0,
+            spare: Vec::new(),
+            run: Rc::clone(run),
+        })
+    }
+
+    #[inline]
+    fn note(&mut self, flow: Flow, records: u64) -> Flow {
+        flow.inspect_err(|_| self.has_halted = true)?;
+        self.written += records;
+        Ok(())
+    }
+}
+
+/// A chunk's results.
+pub(crate) enum Piece<T, E> {
+    Encoded {
+        encoder: E,
+        bytes: Vec<u8>,
+        records: u64,
+    },
+    Whole(Vec<T>),
+}
+
+impl<T, E: Encode<T>> Push<T> for Piece<T, E> {
+    #[inline]
+    fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
+        match self {
+            Self::Encoded {
+                encoder,
+                bytes,
+                records,
+            } => {
+                encoder.encode(&record, bytes)?;
+                *records += 1;
+            }
+            Self::Whole(records) => records.push(record),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+}
+
+impl<T, S: Sink<T>> Push<T> for Encoding<S> {
+    #[inline]
+    fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
+        let flow = self.sink.write(record);
+        self.note(flow, 1)
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+}
+
+impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
+    type Piece = Piece<T, S::Encoder>;
+
+    fn piece(&mut self) -> Self::Piece {
+        match self.sink.encoder() {
+            Some(encoder) => Piece::Encoded {
+                encoder,
+                bytes: self.spare.pop().unwrap_or_default(),
+                records: 0,
+            },
+            None => Piece::Whole(Vec::new()),
+        }
+    }
+
+    fn absorb(&mut self, piece: Self::Piece) -> Flow {
+        match piece {
+            Piece::Encoded {
+                mut bytes, records, ..
+            } => {
+                let flow = self.sink.write_bytes(&bytes);
+                bytes.clear();
+                self.spare.push(bytes);
+                self.note(flow, records)
+            }
+            Piece::Whole(records) => {
+                let meta = Meta::new(Timestamp::MIN, Origin::NONE);
+                records
+                    .into_iter()
+                    .try_for_each(|record| self.record(record, meta))
+            }
+        }
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        if self.is_main {
+            self.run.status().summary.records_out += std::mem::take(&mut self.written);
+        }
+        let flow = match signal {
+            Signal::Close => self.sink.close().map_err(Into::into),
+            Signal::Flush if !self.has_halted => self.sink.pause(self.is_live),
+            Signal::Abort => {
+                self.run.notes.borrow_mut().extend(self.sink.abort());
+                Ok(())
+            }
+            _ => Ok(()),
+        };
+        self.note(flow, 0)
+    }
+
+    fn appetite(&self) -> Appetite {
+        Appetite {
+            pieces: false,
+            watermarks: false,
+            step: usize::MAX,
+        }
+    }
+}

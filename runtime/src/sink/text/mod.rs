@@ -1,0 +1,138 @@
+//! Sinks that write text. Any [`Format`] goes with any [`Output`].
+
+mod format;
+mod lines;
+mod output;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use format::{Encoder, Format};
+#[doc(hidden)]
+pub use lines::print;
+pub use lines::{WriteLines, write_lines};
+pub use output::IntoOutput;
+use output::Output;
+
+use super::Sink;
+use crate::exec::{ByteSink, Downstream, Encode, Encoding, End, Nature, Run};
+use crate::place::Inputs;
+use crate::{Error, Halt};
+
+/// How much text is gathered for one write.
+const BLOCK: usize = 1 << 17;
+
+/// A sink of lines, CSV rows or JSON Lines. It opens nothing until it is run.
+#[must_use = "a sink does nothing until it is the end of a pipeline"]
+pub struct TextSink<F, W> {
+    encoder: Encoder<F>,
+    /// Whole records that have not been written yet.
+    text: Vec<u8>,
+    output: Output<W>,
+}
+
+impl<F, W: Write> TextSink<F, W> {
+    fn new(output: Output<W>, format: F) -> Self {
+        Self {
+            encoder: Encoder(format),
+            text: Vec::new(),
+            output,
+        }
+    }
+
+    fn write_out(&mut self) -> Result<(), Halt> {
+        let written = self.output.write(&self.text);
+        self.text.clear();
+        written
+    }
+}
+
+impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
+    fn open(&mut self) -> Result<(), Error> {
+        self.output.open()
+    }
+
+    #[inline]
+    fn write(&mut self, record: T) -> Result<(), Halt> {
+        self.encoder.encode(&record, &mut self.text)?;
+        if self.text.len() < BLOCK {
+            Ok(())
+        } else {
+            self.write_out()
+        }
+    }
+
+    fn flush(&mut self) -> Result<(), Halt> {
+        self.encoder.0.settle(false, &mut self.text)?;
+        self.write_out()?;
+        self.output.show()
+    }
+
+    fn close(&mut self) -> Result<(), Error> {
+        self.encoder.0.settle(true, &mut self.text)?;
+        let closed = self.write_out().and_then(|()| self.output.close());
+        closed
+            .err()
+            .and_then(|halt| halt.into_error(&Inputs::default()))
+            .map_or(Ok(()), Err)
+    }
+
+    fn file(&self) -> Option<PathBuf> {
+        self.output.file()
+    }
+
+    fn describe(&self) -> String {
+        self.encoder.0.describe(&self.output.name())
+    }
+}
+
+impl<T, F: Format<T>, W: Write> ByteSink<T> for TextSink<F, W> {
+    type Encoder = Encoder<F>;
+
+    fn encoder(&self) -> Option<Encoder<F>> {
+        self.encoder.0.is_settled().then(|| self.encoder.clone())
+    }
+
+    fn write_bytes(&mut self, bytes: &[u8]) -> Result<(), Halt> {
+        if bytes.len() < BLOCK / 8 {
+            self.text.extend_from_slice(bytes);
+            return if self.text.len() < BLOCK {
+                Ok(())
+            } else {
+                self.write_out()
+            };
+        }
+        self.write_out()?;
+        self.output.write(bytes)
+    }
+
+    fn pause(&mut self, is_live: bool) -> Result<(), Halt> {
+        match is_live {
+            true => Sink::<T>::flush(self),
+            false if self.output.is_stdout() => self.write_out(),
+            false => Ok(()),
+        }
+    }
+
+    fn abort(&mut self) -> Option<String> {
+        drop(self.encoder.0.settle(false, &mut self.text));
+        drop(self.write_out());
+        self.output.salvage()
+    }
+}
+
+impl<T: Send, F: Format<T>, W: Write> End<T> for TextSink<F, W> {
+    fn describe(&self) -> String {
+        Sink::<T>::describe(self)
+    }
+
+    fn attach(
+        self,
+        input: &Nature,
+        is_main: bool,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<T, F, W>, Error> {
+        Encoding::open::<T>(self, input.is_live, is_main, run)
+    }
+}

@@ -1,0 +1,196 @@
+//! Channel receivers as sources.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
+use std::task::Waker;
+use std::time::Duration;
+
+use super::handoff::spawn_reader;
+use super::{Next, Source, SourceContext};
+use crate::Error;
+
+/// How long a run that has ended may wait to get its receiver back.
+const PATIENCE: Duration = Duration::from_millis(25);
+
+/// The receiving end of a channel.
+pub trait Receive: Send + 'static {
+    /// What the channel carries.
+    type Item: Send + 'static;
+
+    /// False inside `finite(…)`.
+    const IS_LIVE: bool = true;
+
+    /// The next item, if there is one now.
+    fn try_recv(&self) -> Result<Self::Item, TryRecvError>;
+
+    /// The next item, if one comes within `timeout`.
+    fn recv_timeout(&self, timeout: Duration) -> Result<Self::Item, RecvTimeoutError>;
+}
+
+impl<T: Send + 'static> Receive for mpsc::Receiver<T> {
+    type Item = T;
+
+    #[inline]
+    fn try_recv(&self) -> Result<T, TryRecvError> {
+        self.try_recv()
+    }
+
+    fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
+        self.recv_timeout(timeout)
+    }
+}
+
+impl<T: Send + 'static> Receive for crossbeam_channel::Receiver<T> {
+    type Item = T;
+
+    #[inline]
+    fn try_recv(&self) -> Result<T, TryRecvError> {
+        self.try_recv().map_err(|error| match error {
+            crossbeam_channel::TryRecvError::Empty => TryRecvError::Empty,
+            crossbeam_channel::TryRecvError::Disconnected => TryRecvError::Disconnected,
+        })
+    }
+
+    fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
+        self.recv_timeout(timeout).map_err(|error| match error {
+            crossbeam_channel::RecvTimeoutError::Timeout => RecvTimeoutError::Timeout,
+            crossbeam_channel::RecvTimeoutError::Disconnected => RecvTimeoutError::Disconnected,
+        })
+    }
+}
+
+/// A channel as a source. The calling thread takes its items, and lends the receiver to another
+/// thread only while it is empty, so a bounded channel keeps its backpressure.
+pub struct Channel<R: Receive> {
+    /// `None` while it is lent, and once the input has ended.
+    receiver: Option<R>,
+    /// `None` until the channel is first empty, and once the input has ended.
+    waiter: Option<Waiter<R>>,
+    taken: VecDeque<R::Item>,
+}
+
+/// A thread that waits on a receiver, and returns it with the item that ended the wait.
+struct Waiter<R: Receive> {
+    lend: mpsc::Sender<R>,
+    returned: mpsc::Receiver<(R, Option<R::Item>)>,
+    is_recalled: Arc<AtomicBool>,
+}
+
+impl<R: Receive> Waiter<R> {
+    fn spawn(waker: Waker) -> Result<Self, Error> {
+        let (lend, lent) = mpsc::channel::<R>();
+        let (give_back, returned) = mpsc::channel();
+        let is_recalled = Arc::<AtomicBool>::default();
+        let recall = Arc::clone(&is_recalled);
+        spawn_reader(move || {
+            for receiver in lent {
+                let item = loop {
+                    match receiver.recv_timeout(PATIENCE) {
+                        Err(RecvTimeoutError::Timeout) if !recall.load(Ordering::Relaxed) => {}
+                        outcome => break outcome.ok(),
+                    }
+                };
+                drop(give_back.send((receiver, item)));
+                waker.wake_by_ref();
+            }
+        })?;
+        Ok(Self {
+            lend,
+            returned,
+            is_recalled,
+        })
+    }
+}
+
+impl<R: Receive> Channel<R> {
+    /// Reads `receiver` until all of its senders are gone.
+    pub fn new(receiver: R) -> Self {
+        Self {
+            receiver: Some(receiver),
+            waiter: None,
+            taken: VecDeque::new(),
+        }
+    }
+
+    fn take_back(&mut self, (receiver, item): (R, Option<R::Item>)) {
+        self.receiver = Some(receiver);
+        self.taken.extend(item);
+    }
+
+    /// Dismisses the waiter, and takes the receiver from whoever has it.
+    fn recall(&mut self) -> Option<R> {
+        if let (Some(waiter), None) = (self.waiter.take(), &self.receiver) {
+            waiter.is_recalled.store(true, Ordering::Relaxed);
+            self.take_back(waiter.returned.recv().ok()?);
+        }
+        self.receiver.take()
+    }
+}
+
+impl<R: Receive> Source for Channel<R> {
+    type Item = R::Item;
+    type Chunk = Vec<R::Item>;
+
+    fn is_live(&self) -> bool {
+        R::IS_LIVE
+    }
+
+    fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<Self::Chunk>, Error> {
+        if let Some(returned) = self
+            .waiter
+            .as_ref()
+            .and_then(|it| it.returned.try_recv().ok())
+        {
+            self.take_back(returned);
+        }
+        let wanted = cx.wanted();
+        let mut chunk: Vec<_> = self.taken.drain(..wanted.min(self.taken.len())).collect();
+        let mut has_ended = self.waiter.is_none() && self.receiver.is_none();
+        while chunk.len() < wanted
+            && let Some(receiver) = &self.receiver
+        {
+            match receiver.try_recv() {
+                Ok(item) => chunk.push(item),
+                Err(error) => {
+                    has_ended = error == TryRecvError::Disconnected;
+                    break;
+                }
+            }
+        }
+        if !chunk.is_empty() {
+            return Ok(Next::Chunk(chunk));
+        }
+        if has_ended {
+            return Ok(Next::End);
+        }
+        if let Some(receiver) = self.receiver.take() {
+            let waiter = match &mut self.waiter {
+                Some(waiter) => waiter,
+                none => none.insert(Waiter::spawn(cx.waker().clone())?),
+            };
+            drop(waiter.lend.send(receiver));
+        }
+        Ok(Next::Pending)
+    }
+
+    fn finish(&mut self) -> bool {
+        if let Some(receiver) = self.recall() {
+            self.taken
+                .extend(std::iter::from_fn(|| receiver.try_recv().ok()));
+        }
+        true
+    }
+
+    fn describe(&self) -> String {
+        "channel".into()
+    }
+}
+
+impl<R: Receive> Drop for Channel<R> {
+    /// Senders see that the run has ended by the time it returns.
+    fn drop(&mut self) {
+        self.recall();
+    }
+}

@@ -1,0 +1,80 @@
+//! What a text format tells the source that reads it.
+
+use crate::source::Rows;
+use crate::{Error, Halt};
+
+/// A text format, with its options.
+pub trait Format {
+    /// Reads the records of one file.
+    type Decoder: Decoder;
+
+    /// The function that makes a source of it.
+    const NAME: &'static str;
+
+    /// Reads what stands before the records of a file that starts with `text`. Returns its length
+    /// and the file's decoder, or `None` to see more; `text` is all there is if `is_whole`.
+    fn start(
+        &self,
+        text: &[u8],
+        is_whole: bool,
+        name: &str,
+    ) -> Result<Option<(usize, Self::Decoder)>, Error>;
+}
+
+/// Finds and reads records. Every `text` starts where a record does.
+pub trait Decoder: Send + Sync {
+    /// The records.
+    type Item;
+
+    /// The byte by which lines are counted.
+    fn newline(&self) -> u8 {
+        b'\n'
+    }
+
+    /// The length of the fewest whole records that have `least` bytes, else of all whole records.
+    fn cut(&self, text: &[u8], least: usize) -> Option<usize> {
+        let (before, after) = text.split_at(least.clamp(1, text.len()) - 1);
+        let end = memchr::memchr(self.newline(), after).map(|end| before.len() + end);
+        Some(end.or_else(|| memchr::memrchr(self.newline(), before))? + 1)
+    }
+
+    /// Why the record that starts `text` does not end, if there is a likely cause.
+    fn why_endless(&self, _text: &[u8]) -> Option<&'static str> {
+        None
+    }
+
+    /// Gives the records of `text` to `rows`. The last may lack its line end.
+    fn decode(&self, text: &[u8], rows: &mut impl Rows<Self::Item>) -> Result<(), Halt>;
+}
+
+/// Text that is checked for UTF-8 all at once, and row by row only if that fails.
+#[derive(Clone, Copy)]
+pub(super) struct Checked<'a> {
+    bytes: &'a [u8],
+    text: Option<&'a str>,
+}
+
+impl<'a> Checked<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self {
+            bytes,
+            text: str::from_utf8(bytes).ok(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(self, range: std::ops::Range<usize>) -> Result<&'a str, String> {
+        match self.text {
+            Some(text) => Ok(&text[range]),
+            None => check(&self.bytes[range]),
+        }
+    }
+}
+
+#[cold]
+fn check(row: &[u8]) -> Result<&str, String> {
+    str::from_utf8(row).map_err(|error| {
+        let (at, byte) = (error.valid_up_to() + 1, row[error.valid_up_to()]);
+        format!("the text is not UTF-8 at byte {at} ({byte:#04x}); save the file as UTF-8")
+    })
+}

@@ -1,0 +1,125 @@
+//! Sources that read text. Any [`Format`] goes with any [`Input`].
+//!
+//! The calling thread only reads bytes and cuts them where a record ends. The chunks are decoded
+//! on any thread.
+
+mod buffer;
+mod format;
+mod input;
+mod lines;
+mod stream;
+mod tail;
+mod transport;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use format::Format;
+use input::Input;
+pub use input::{Anything, IntoInput, follow, socket, stdin};
+pub use lines::{ReadLines, read_lines};
+use stream::{Block, Stream};
+use transport::Transport;
+
+use super::{Next, Source, SourceContext};
+use crate::Error;
+
+/// A followed file is looked at more often the more recently it grew.
+const SHORTEST_NAP: Duration = Duration::from_micros(500);
+const LONGEST_NAP: Duration = Duration::from_millis(50);
+
+/// A source of lines, CSV rows or JSON Lines. It opens nothing until it is run.
+#[must_use = "a source does nothing until it is the head of a pipeline"]
+pub struct TextSource<F: Format> {
+    format: F,
+    max_record_size: usize,
+    transport: Transport,
+    /// How many streams have been read to their end.
+    streams_read: usize,
+    stream: Option<Stream<F::Decoder>>,
+    silent_since: Option<Instant>,
+}
+
+impl<F: Format> TextSource<F> {
+    fn new(input: Input, format: F) -> Self {
+        Self {
+            format,
+            max_record_size: 16 << 20,
+            transport: Transport::new(input),
+            streams_read: 0,
+            stream: None,
+            silent_since: None,
+        }
+    }
+
+    /// Sets how many bytes a record may have; the default is 16 MiB. A longer one ends the run, so
+    /// that a missing line end or closing quote cannot fill the memory.
+    pub fn max_record_size(mut self, bytes: usize) -> Self {
+        self.max_record_size = bytes;
+        self
+    }
+
+    fn wait(&mut self, cx: &mut SourceContext<'_>) {
+        if let Input::Follow(_) = self.transport.input {
+            let now = Instant::now();
+            let silence = now - *self.silent_since.get_or_insert(now);
+            cx.wake_at(now + (silence / 8).clamp(SHORTEST_NAP, LONGEST_NAP));
+        }
+    }
+}
+
+impl<F: Format> Source for TextSource<F> {
+    type Item = <F::Decoder as format::Decoder>::Item;
+    type Chunk = Block<F::Decoder>;
+
+    fn is_live(&self) -> bool {
+        self.transport.input.is_live()
+    }
+
+    fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<Self::Chunk>, Error> {
+        loop {
+            let stream = match &mut self.stream {
+                Some(stream) => stream,
+                none => {
+                    let Some((name, bytes)) = self.transport.open(self.streams_read, cx.waker())?
+                    else {
+                        return Ok(Next::End);
+                    };
+                    cx.begin(&name, "line");
+                    none.insert(Stream::new(name, bytes, self.max_record_size))
+                }
+            };
+            match stream.next_chunk(&self.format, cx)? {
+                Next::End => (self.stream, self.streams_read) = (None, self.streams_read + 1),
+                // A line that has not ended yet is not a record.
+                Next::Pending if self.transport.is_finishing() => return Ok(Next::End),
+                Next::Pending => {
+                    self.wait(cx);
+                    return Ok(Next::Pending);
+                }
+                chunk => {
+                    self.silent_since = None;
+                    return Ok(chunk);
+                }
+            }
+        }
+    }
+
+    /// A file keeps what has not been read, so only live input is read on.
+    fn finish(&mut self) -> bool {
+        self.transport.finish();
+        self.is_live()
+    }
+
+    fn remaining(&self) -> Option<u64> {
+        self.transport.remaining()
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.transport.input.files()
+    }
+
+    fn describe(&self) -> String {
+        format!("{}({})", F::NAME, self.transport.input.name())
+    }
+}

@@ -1,0 +1,238 @@
+//! Cuts one file or connection into chunks of whole records.
+
+use std::io::{self, ErrorKind as IoKind};
+use std::sync::Arc;
+
+use super::buffer::{Buffer, Text};
+use super::format::{Decoder, Format};
+use super::transport::Bytes;
+use crate::source::{Chunk, Next, Rows, SourceContext};
+use crate::{Error, ErrorKind, Halt, Place};
+
+const SMALLEST_READ: usize = 1 << 13;
+/// Several chunks are in flight, and each should stay in the cache.
+const LARGEST_CHUNK: usize = 1 << 20;
+
+/// How far a stream has been handed out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Position {
+    /// Counted after unpacking and transcoding.
+    pub(super) bytes: u64,
+    pub(super) lines: u64,
+}
+
+pub(super) struct Stream<D> {
+    name: String,
+    bytes: Bytes,
+    buffer: Buffer,
+    /// Why `bytes` will give no more. An error waits here until the records before it are out.
+    ending: Option<io::Result<()>>,
+    knows_encoding: bool,
+    /// `None` until the header has been read.
+    decoder: Option<Arc<D>>,
+    position: Position,
+    bytes_per_line: usize,
+    max_record_size: usize,
+}
+
+impl<D: Decoder> Stream<D> {
+    pub(super) fn new(name: String, bytes: Bytes, max_record_size: usize) -> Self {
+        Self {
+            name,
+            bytes,
+            buffer: Buffer::default(),
+            ending: None,
+            knows_encoding: false,
+            decoder: None,
+            position: Position::default(),
+            bytes_per_line: 64,
+            max_record_size,
+        }
+    }
+
+    pub(super) fn next_chunk(
+        &mut self,
+        format: &impl Format<Decoder = D>,
+        cx: &mut SourceContext<'_>,
+    ) -> Result<Next<Block<D>>, Error> {
+        let least = (cx
+            .wanted()
+            .saturating_sub(1)
+            .saturating_mul(self.bytes_per_line))
+        .clamp(1, LARGEST_CHUNK);
+        if self.buffer.unread().len() < least {
+            self.fill(least);
+        }
+        loop {
+            self.start(format, cx)?;
+            if let Some(block) = self.cut(least)? {
+                return Ok(Next::Chunk(block));
+            }
+            if let Some(ending) = self.ending.take() {
+                return ending
+                    .map(|()| Next::End)
+                    .map_err(|cause| self.unreadable(cause));
+            }
+            // Doubling keeps the search for the end of a long record linear.
+            if !self.fill(2 * self.buffer.unread().len()) {
+                return Ok(Next::Pending);
+            }
+        }
+    }
+
+    /// Reads towards `len` unread bytes, and returns whether there is any news.
+    fn fill(&mut self, len: usize) -> bool {
+        if self.ending.is_some() {
+            return false;
+        }
+        let before = self.buffer.unread().len();
+        let more = len.saturating_sub(before).max(SMALLEST_READ);
+        self.ending = match self.buffer.fill(&mut self.bytes, more) {
+            Ok(has_ended) => has_ended.then_some(Ok(())),
+            Err(cause) if cause.kind() == IoKind::WouldBlock => None,
+            Err(cause) => Some(Err(cause)),
+        };
+        self.ending.is_some() || self.buffer.unread().len() > before
+    }
+
+    fn is_whole(&self) -> bool {
+        matches!(self.ending, Some(Ok(())))
+    }
+
+    /// Reads the byte order mark and the header, as far as they have come.
+    fn start(
+        &mut self,
+        format: &impl Format<Decoder = D>,
+        cx: &mut SourceContext<'_>,
+    ) -> Result<(), Error> {
+        if !self.knows_encoding {
+            match self.buffer.unread() {
+                [] | [0xef | 0xfe | 0xff] | [0xef, 0xbb] if !self.is_whole() => return Ok(()),
+                [0xef, 0xbb, 0xbf, ..] => drop(self.take(3, b'\n')),
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => self.transcode()?,
+                _ => {}
+            }
+            self.knows_encoding = true;
+        }
+        if self.decoder.is_none() {
+            match format.start(self.buffer.unread(), self.is_whole(), &self.name)? {
+                Some((len, decoder)) => {
+                    cx.skip(self.take(len, decoder.newline()).1 as u64);
+                    self.decoder = Some(Arc::new(decoder));
+                }
+                None if self.buffer.unread().len() > self.max_record_size.max(LARGEST_CHUNK) => {
+                    return Err(self.too_long(None));
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "utf16")]
+    fn transcode(&mut self) -> Result<(), Error> {
+        use std::io::Read;
+
+        let read = io::Cursor::new(self.buffer.take(self.buffer.unread().len()).to_vec());
+        let encoding = encoding_rs::Encoding::for_bom(read.get_ref()).map(|(encoding, _)| encoding);
+        let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+        let rest = match self.ending.take() {
+            None => rest,
+            Some(ending) => ending
+                .map(|()| Box::new(io::empty()))
+                .map_err(|cause| self.unreadable(cause))?,
+        };
+        let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        self.bytes = Box::new(
+            builder
+                .encoding(encoding)
+                .bom_sniffing(false)
+                .build(read.chain(rest)),
+        );
+        Ok(())
+    }
+
+    #[cfg(not(feature = "utf16"))]
+    fn transcode(&mut self) -> Result<(), Error> {
+        let error = Error::invalid(format_args!("{} is UTF-16", self.name));
+        Err(error.with_mend("save it as UTF-8, or turn on Fuseline's Cargo feature `utf16`"))
+    }
+
+    fn cut(&mut self, least: usize) -> Result<Option<Block<D>>, Error> {
+        let unread = self.buffer.unread();
+        let Some(decoder) = self.decoder.clone().filter(|_| !unread.is_empty()) else {
+            return Ok(None);
+        };
+        // No record that is too long fits in here, wherever the chunk starts.
+        let window = &unread[..unread.len().min(self.max_record_size.saturating_add(1))];
+        let (len, is_unended) = match decoder.cut(window, least) {
+            Some(len) => (len, false),
+            None if window.len() > self.max_record_size => {
+                return Err(self.too_long(decoder.why_endless(window)));
+            }
+            None if self.is_whole() => (window.len(), true),
+            None => return Ok(None),
+        };
+        let (text, lines) = self.take(len, decoder.newline());
+        self.bytes_per_line = len.div_ceil(lines.max(1));
+        let places = lines + usize::from(is_unended);
+        Ok(Some(Block {
+            text,
+            places,
+            decoder,
+        }))
+    }
+
+    /// Hands out `len` bytes, and counts their line ends.
+    fn take(&mut self, len: usize, newline: u8) -> (Text, usize) {
+        let text = self.buffer.take(len);
+        let lines = memchr::memchr_iter(newline, &text).count();
+        self.position.bytes += len as u64;
+        self.position.lines += lines as u64;
+        (text, lines)
+    }
+
+    fn too_long(&self, cause: Option<&str>) -> Error {
+        let (limit, cause) = (
+            self.max_record_size,
+            cause.unwrap_or("a line end may be missing"),
+        );
+        let start = String::from_utf8_lossy(&self.buffer.unread()[..limit.min(40)]);
+        let message = format_args!(
+            "the record that starts {start:?} is longer than {limit} bytes, so {cause}"
+        );
+        Error::new(ErrorKind::BadRow, message)
+            .at(Place::new(&self.name, "line", self.position.lines + 1))
+            .with_mend("mend it, or raise the limit with `.max_record_size(bytes)`")
+    }
+
+    fn unreadable(&self, cause: io::Error) -> Error {
+        let doing = format_args!(
+            "cannot read {} after line {}",
+            self.name, self.position.lines
+        );
+        cause
+            .downcast()
+            .unwrap_or_else(|cause| Error::io(doing, cause))
+    }
+}
+
+/// Whole records, still as text.
+pub struct Block<D> {
+    text: Text,
+    places: usize,
+    decoder: Arc<D>,
+}
+
+impl<D: Decoder> Chunk for Block<D> {
+    type Item = D::Item;
+
+    fn places(&self) -> usize {
+        self.places
+    }
+
+    #[inline]
+    fn decode(self, rows: &mut impl Rows<D::Item>) -> Result<(), Halt> {
+        self.decoder.decode(&self.text, rows)
+    }
+}
