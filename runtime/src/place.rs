@@ -58,7 +58,7 @@ impl Serialize for Place {
 
 /// A [`Place`] in one word, cheap enough to travel with every record: an index into [`Inputs`]
 /// above a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Origin(u64);
 
 const NUMBER_BITS: u32 = 44;

@@ -105,13 +105,20 @@ impl Dispatcher {
         since: &mut Instant,
         mut next: impl FnMut(&Self, &D) -> Option<C>,
     ) -> Flow {
+        let ahead = if self.run.pool.threads() == 1 {
+            1
+        } else {
+            AHEAD
+        };
         Rc::clone(&self.run).pool.in_order(
             &mut (self, down),
-            AHEAD,
+            ahead,
             |(this, down)| Some((next(this, down)?, down.piece())),
             |(chunk, mut piece)| {
                 let (records, start) = (chunk.len(), Instant::now());
+                piece.start();
                 let flow = chunk.play(&mut piece);
+                piece.seal();
                 (piece, flow, records, start.elapsed())
             },
             |(this, down), (piece, flow, records, time)| {

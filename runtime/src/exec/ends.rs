@@ -87,7 +87,7 @@ struct Sinking<T, S> {
 struct Parcel<T>(Vec<T>);
 
 impl<T> Push<T> for Parcel<T> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
         self.0.push(record);
         Ok(())
@@ -100,7 +100,7 @@ impl<T> Push<T> for Parcel<T> {
 }
 
 impl<T, S: Sink<T>> Sinking<T, S> {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, record: T) -> Flow {
         self.sink
             .write(record)
@@ -111,7 +111,7 @@ impl<T, S: Sink<T>> Sinking<T, S> {
 }
 
 impl<T, S: Sink<T>> Push<T> for Sinking<T, S> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
         self.write(record)
     }
@@ -212,7 +212,7 @@ struct Partial<'a, A, F> {
 const AT_REST: &str = "the accumulator is back after each call";
 
 impl<T, A, F: Fn(A, T) -> A> Push<T> for Partial<'_, A, F> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
         self.acc = Some((self.fold)(self.acc.take().expect(AT_REST), record));
         self.records += 1;
@@ -224,7 +224,7 @@ impl<T, A, F: Fn(A, T) -> A> Push<T> for Partial<'_, A, F> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
         let start = (self.acc.take().expect(AT_REST), self.records);
         let (acc, records) = records.fold(start, |(acc, count), (record, _)| {
@@ -242,7 +242,7 @@ struct Totalling<'a, A, I, F, C> {
 }
 
 impl<T, A, I, F: Fn(A, T) -> A, C> Push<T> for Totalling<'_, A, I, F, C> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
         self.so_far.record(record, meta)
     }
@@ -252,7 +252,7 @@ impl<T, A, I, F: Fn(A, T) -> A, C> Push<T> for Totalling<'_, A, I, F, C> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
         self.so_far.extend(records)
     }

@@ -29,15 +29,18 @@ pub trait Body<T>: Send + Sync {
     ) -> Flow;
 
     /// Puts a run of records through.
-    #[inline]
+    #[inline(always)]
     fn extend<'a>(
         &self,
         scratch: &mut Self::Scratch,
         marks: &mut Marks,
-        mut records: impl Iterator<Item = (T, Meta<'a>)>,
+        records: impl Iterator<Item = (T, Meta<'a>)>,
         out: &mut impl Push<Self::Out>,
     ) -> Flow {
-        records.try_for_each(|(record, meta)| self.push(scratch, marks, record, meta, out))
+        for (record, meta) in records {
+            self.push(scratch, marks, record, meta, out)?;
+        }
+        Ok(())
     }
 }
 
@@ -132,16 +135,21 @@ impl Marks {
     }
 
     /// Moves the watermark, once a record and all that was made of it have gone down.
-    #[inline]
+    #[inline(always)]
     pub fn after<T>(&mut self, meta: Meta<'_>, out: &mut impl Push<T>) -> Flow {
         if meta.time <= self.newest {
             return Ok(());
         }
         self.newest = meta.time;
-        if self.is_laned {
-            return Ok(());
-        }
-        out.watermark(meta.time.minus(self.lag), meta.origin)
+        // One that does not rise is ignored, and costs the loop no second branch.
+        out.watermark(
+            if self.is_laned {
+                Timestamp::MIN
+            } else {
+                meta.time.minus(self.lag)
+            },
+            meta.origin,
+        )
     }
 }
 
@@ -238,7 +246,7 @@ struct Fusing<B, S, P> {
 }
 
 impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
         self.body.push(
             &mut self.scratch,
@@ -254,7 +262,15 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
         self.marks.forward(watermark, origin, &mut self.out)
     }
 
-    #[inline]
+    fn start(&mut self) {
+        self.out.start();
+    }
+
+    fn seal(&mut self) {
+        self.out.seal();
+    }
+
+    #[inline(always)]
     fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
         let mut marks = self.marks;
         let flow = self

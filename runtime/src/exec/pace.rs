@@ -11,9 +11,9 @@ const LONGEST_LAP: Duration = Duration::from_secs(2);
 
 /// A chunk should take about this long: far longer than handing it to a thread, far shorter than
 /// anyone would notice.
-const CHUNK_NANOS: f64 = 500_000.0;
+const CHUNK_NANOS: f64 = 750_000.0;
 /// Enough for pre-aggregation to shrink a chunk well.
-const LARGEST_PIECE: usize = 1 << 16;
+const LARGEST_PIECE: usize = 1 << 17;
 /// Small enough to stay in the cache.
 const LARGEST_DIRECT: usize = 1 << 13;
 
@@ -86,8 +86,8 @@ impl Pace {
             Some(self.lap.time.as_nanos() as f64 / self.lap.records.max(1) as f64);
         let was_trial = self.lap.length <= TRIAL;
         let (in_pieces, length) = match self.costs {
-            _ if threads() == 1 => (false, LONGEST_LAP),
-            _ if pieces_pay() => (true, 4 * TRIAL),
+            _ if pieces_pay() => (true, 2 * TRIAL),
+            _ if threads() == 1 => (false, 2 * TRIAL),
             [Some(direct), Some(pieces)] if was_trial => {
                 self.reign = (self.reign * 4).min(LONGEST_LAP);
                 (pieces < direct, self.reign)

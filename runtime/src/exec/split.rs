@@ -137,6 +137,14 @@ impl<T, A, P: Push<T>> Push<Result<T, A>> for Fork<P, A> {
         self.held.watermark(watermark, origin)?;
         self.on_main(|main| main.watermark(watermark, origin))
     }
+
+    fn start(&mut self) {
+        self.main.start();
+    }
+
+    fn seal(&mut self) {
+        self.main.seal();
+    }
 }
 
 struct Splitting<D, A, B, X> {

@@ -44,9 +44,18 @@ pub trait Push<T> {
     /// Takes the watermark that the record at `origin` left behind.
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow;
 
+    /// Starts a piece, on the thread that is to fill it.
+    fn start(&mut self) {}
+
+    /// Ends a piece, on the thread that filled it, even after a halt.
+    fn seal(&mut self) {}
+
     /// Takes a run of records. Stages override this to keep their state in registers.
-    #[inline]
-    fn extend<'a>(&mut self, mut records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
-        records.try_for_each(|(record, meta)| self.record(record, meta))
+    #[inline(always)]
+    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
+        for (record, meta) in records {
+            self.record(record, meta)?;
+        }
+        Ok(())
     }
 }

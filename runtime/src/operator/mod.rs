@@ -11,10 +11,12 @@
 mod aggregation;
 mod emitter;
 mod expiring;
+mod index;
 mod interval_join;
 mod late;
 mod one_record;
 mod per_key;
+mod prefetch;
 mod process;
 mod reducer;
 mod reductions;
@@ -29,6 +31,7 @@ use std::hash::Hash;
 pub use aggregation::Aggregation;
 pub use emitter::{Emitter, WindowEmitter};
 pub use expiring::Expiring;
+pub(crate) use index::{Hasher, Index};
 pub use interval_join::IntervalJoin;
 pub use late::{DivertLate, DropLate, FailOnLate, OnLate};
 pub use one_record::{IntoField, OneRecord, Pick};
@@ -62,6 +65,9 @@ pub trait Operator<K>: Send + Sync {
     type State: Send;
     /// A piece of one key's state, outside any partition.
     type Saved: Send;
+
+    /// Whether [`combines`](Self::combines) can be true. If not, no code is made for it.
+    const MAY_COMBINE: bool = false;
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {
@@ -107,14 +113,17 @@ pub trait Operator<K>: Send + Sync {
     /// How many pieces of state it holds.
     fn len(&self, state: &Self::State) -> usize;
 
+    /// Starts loading the state that the next records will need into the cache.
+    fn prefetch(&self, state: &Self::State);
+
     /// Takes a partition apart.
     fn export(&self, state: Self::State, into: &mut Vec<Entry<K, Self::Saved>>);
 
     /// Puts back what `export` gave. Entries must come in order of rank.
     fn import(&self, state: &mut Self::State, entry: Entry<K, Self::Saved>);
 
-    /// Whether records may be folded into parts on their way. The methods below are called only
-    /// if so.
+    /// Whether records may be folded into parts on their way. `pane`, `add_to_part` and `part` are
+    /// called only if so.
     fn combines(&self) -> bool {
         false
     }
@@ -126,9 +135,7 @@ pub trait Operator<K>: Send + Sync {
     }
 
     /// A part that has seen nothing.
-    fn new_part(&self) -> Self::Part {
-        unreachable!("this operator does not combine")
-    }
+    fn new_part(&self) -> Self::Part;
 
     /// Adds a record to a part.
     fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In, _time: Timestamp) {

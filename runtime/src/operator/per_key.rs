@@ -102,18 +102,6 @@ struct Alarm {
 const VACANT: u64 = u64::MAX;
 
 impl<K: Key, S, B> Keys<K, S, B> {
-    #[inline(never)]
-    fn admit(&mut self, slot: usize, rank: u64) {
-        let alarm = Alarm {
-            rank,
-            set_for: None,
-        };
-        match self.alarms.get_mut(slot) {
-            Some(old) => *old = alarm,
-            None => self.alarms.push(alarm),
-        }
-    }
-
     #[inline]
     fn wake_by(&mut self, slot: usize, time: Timestamp) {
         let alarm = &mut self.alarms[slot];
@@ -134,6 +122,30 @@ impl<K: Key, S, B> Keys<K, S, B> {
 }
 
 impl<L> PerKey<L> {
+    /// Finds a key, or adds it with `rank`.
+    #[inline(never)]
+    fn admit<'a, K: Key>(
+        &self,
+        table: &'a mut Table<K, L::State>,
+        alarms: &mut Vec<Alarm>,
+        key: &K,
+        rank: u64,
+    ) -> (usize, &'a mut L::State)
+    where
+        L: Logic<K>,
+    {
+        let (slot, state) = table.entry(key, || self.0.create());
+        let alarm = Alarm {
+            rank,
+            set_for: None,
+        };
+        match alarms.get_mut(slot) {
+            Some(old) if old.rank == VACANT => *old = alarm,
+            Some(_) => {}
+            None => alarms.push(alarm),
+        }
+        (slot, state)
+    }
     #[inline(never)]
     fn ring<K: Key>(
         &self,
@@ -204,7 +216,7 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         self.0.carry(record)
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         keys: &mut Self::State,
@@ -213,11 +225,10 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         arrival: Arrival,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
-        let mut is_new = false;
-        let (slot, state) = keys.table.entry(key, || {
-            is_new = true;
-            self.0.create()
-        });
+        let (slot, state) = match keys.table.guess(key) {
+            Some(found) => found,
+            None => self.admit(&mut keys.table, &mut keys.alarms, key, arrival.position),
+        };
         let visit = Visit {
             key,
             state,
@@ -226,9 +237,7 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         };
         let due = self.0.record(visit, value, arrival, out);
         let is_vacant = self.0.is_vacant(state);
-        if is_new {
-            keys.admit(slot, arrival.position);
-        }
+
         match due? {
             _ if is_vacant => keys.forget(slot),
             Some(due) => keys.wake_by(slot, due),
@@ -260,6 +269,12 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         keys.table.len()
     }
 
+    fn new_part(&self) {}
+
+    fn prefetch(&self, keys: &Self::State) {
+        keys.table.prefetch();
+    }
+
     fn export(&self, mut keys: Self::State, into: &mut Vec<Entry<K, L::State>>) {
         let slots = keys.table.drain().zip(keys.alarms);
         let live = slots.filter(|(_, alarm)| alarm.rank != VACANT);
@@ -268,8 +283,8 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
 
     fn import(&self, keys: &mut Self::State, Entry { key, rank, saved }: Entry<K, L::State>) {
         let due = self.0.due(&saved);
-        let (slot, _) = keys.table.entry(&key, || saved);
-        keys.admit(slot, rank);
+        let (slot, state) = self.admit(&mut keys.table, &mut keys.alarms, &key, rank);
+        *state = saved;
         if let Some(due) = due {
             keys.wake_by(slot, due);
         }

@@ -47,7 +47,7 @@ where
         self.reducer.create()
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         Visit {

@@ -1,27 +1,23 @@
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
-use super::Key;
+use super::prefetch::prefetch;
+use super::{Hasher, Index, Key};
 
 /// A map whose entries have stable slots. Until one is removed, slots are in order of insertion,
 /// so nothing that is read from it depends on the hash seed.
 pub struct Table<K, V> {
-    index: HashTable<u32>,
+    index: Index,
     entries: Vec<(K, V)>,
     /// Slots of removed entries. They keep their allocations for the next key.
     free: Vec<u32>,
-    hasher: RandomState,
+    hasher: Hasher,
 }
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
         Self {
-            index: HashTable::new(),
+            index: Index::default(),
             entries: Vec::new(),
             free: Vec::new(),
-            hasher: RandomState::default(),
+            hasher: Hasher::default(),
         }
     }
 }
@@ -31,35 +27,61 @@ impl<K: Key, V> Table<K, V> {
         self.index.len()
     }
 
+    /// A table that hashes as `hasher` does.
+    pub(crate) fn with_hasher(hasher: Hasher) -> Self {
+        Self {
+            hasher,
+            ..Self::default()
+        }
+    }
+
+    /// The entry of `key`, if it is where its hash points, as nearly all are. The hot loops call
+    /// this and leave all else to one cold function, so that they prepare nothing for the rare case.
+    #[inline(always)]
+    pub(crate) fn guess(&mut self, key: &K) -> Option<(usize, &mut V)> {
+        self.guess_hashed(self.hasher.hash_one(key), key)
+    }
+
+    /// As [`guess`](Self::guess), with the key's hash by the table's hasher.
+    #[inline(always)]
+    pub(crate) fn guess_hashed(&mut self, hash: u64, key: &K) -> Option<(usize, &mut V)> {
+        let slot = self.index.guess(hash);
+        let (found, value) = self.entries.get_mut(slot)?;
+        (found == key).then_some((slot, value))
+    }
+
     /// Finds `key`, or adds a clone of it with the value `create()`.
     #[inline]
     pub(crate) fn entry(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
-        let hash = self.hasher.hash_one(key);
-        let found = self
-            .index
-            .find(hash, |&slot| self.entries[slot as usize].0 == *key);
-        let slot = match found {
-            Some(&slot) => slot as usize,
-            None => self.insert(hash, key, create()),
-        };
+        let slot = self.slot(key, create);
         (slot, &mut self.entries[slot].1)
     }
 
-    #[inline(never)]
-    fn insert(&mut self, hash: u64, key: &K, value: V) -> usize {
+    #[inline]
+    fn slot(&mut self, key: &K, create: impl FnOnce() -> V) -> usize {
+        let hash = self.hasher.hash_one(key);
+        let vacancy = match self
+            .index
+            .find(hash, &self.entries, |entry| entry.0 == *key)
+        {
+            Ok(slot) => return slot,
+            Err(vacancy) => vacancy,
+        };
+        let value = create();
         let slot = if let Some(slot) = self.free.pop() {
             let entry = &mut self.entries[slot as usize];
             entry.0.clone_from(key);
             entry.1 = value;
-            slot
+            slot as usize
         } else {
             self.entries.push((key.clone(), value));
-            u32::try_from(self.entries.len() - 1).expect("a partition holds under 2^32 keys")
+            self.entries.len() - 1
         };
-        self.index.insert_unique(hash, slot, |&slot| {
-            self.hasher.hash_one(&self.entries[slot as usize].0)
-        });
-        slot as usize
+        self.index
+            .insert(vacancy, hash, slot, self.entries.len(), |slot| {
+                self.hasher.hash_one(&self.entries[slot].0)
+            });
+        slot
     }
 
     #[inline]
@@ -75,15 +97,17 @@ impl<K: Key, V> Table<K, V> {
     }
 
     pub(crate) fn remove_all(&mut self) {
-        self.free.extend(self.index.drain());
+        self.index.clear();
+        self.free.clear();
+        self.free.extend(0..self.entries.len() as u32);
     }
 
     /// Forgets the key in `slot`. Its value stays there until the slot is used again.
+    #[inline]
     pub(crate) fn remove(&mut self, slot: usize) {
-        let hash = self.hasher.hash_one(&self.entries[slot].0);
-        if let Ok(entry) = self.index.find_entry(hash, |&other| other as usize == slot) {
-            self.free.push(entry.remove().0);
-        }
+        self.index
+            .remove(slot, |slot| self.hasher.hash_one(&self.entries[slot].0));
+        self.free.push(slot as u32);
     }
 
     /// Every slot, removed ones too.
@@ -93,13 +117,17 @@ impl<K: Key, V> Table<K, V> {
 
     /// Empties the table, giving every slot, removed ones too.
     pub(crate) fn drain(&mut self) -> impl Iterator<Item = (K, V)> {
-        // A table that a burst has grown must not make every later, small use of it slow.
-        if self.index.capacity() > 64 + 16 * self.entries.len() {
-            self.index = HashTable::new();
+        if self.entries.capacity() > 64 + 16 * self.entries.len() {
             self.entries.shrink_to_fit();
         }
         self.index.clear();
         self.free.clear();
         self.entries.drain(..)
+    }
+
+    /// Starts loading it into the cache.
+    pub(crate) fn prefetch(&self) {
+        prefetch(self.index.words());
+        prefetch(&self.entries);
     }
 }

@@ -174,7 +174,7 @@ pub(crate) struct Decoded<'a, P> {
 }
 
 impl<T, P: Push<Result<T, Reject>>> Rows<T> for Decoded<'_, P> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, place: usize, record: T, raw: &[u8]) -> Result<(), Halt> {
         self.count += 1;
         let (time, origin) = (Timestamp::MIN, self.first.offset(place as u64));
@@ -188,7 +188,7 @@ impl<T, P: Push<Result<T, Reject>>> Rows<T> for Decoded<'_, P> {
         self.out.record(Err(Reject::new(raw, cause)), meta)
     }
 
-    #[inline]
+    #[inline(always)]
     fn records(&mut self, records: impl Iterator<Item = T>) -> Result<(), Halt> {
         self.count += self.places as u64;
         let first = self.first;

@@ -66,7 +66,7 @@ impl<'a, K, T> Collector<'a, K, T> {
 }
 
 impl<K, T> Output<K, T> for Collector<'_, K, T> {
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, result: T, time: Timestamp) -> Flow {
         self.results.push(Emitted {
             turn: self.turn,
@@ -106,14 +106,18 @@ impl<K, T> Output<K, T> for Collector<'_, K, T> {
 }
 
 impl<K, T> Follower<K, T> for Collector<'_, K, T> {
-    #[inline]
-    fn at_row(&mut self, position: u64) {
+    type Output = Self;
+
+    #[inline(always)]
+    fn at_row(&mut self, position: u64) -> &mut Self {
         self.turn = Turn::at(position);
+        self
     }
 
     #[inline]
-    fn at_step(&mut self, step: &Step) {
+    fn at_step(&mut self, step: &Step) -> &mut Self {
         (self.turn, self.step_origin) = (Turn::at(step.position), Some(step.origin));
+        self
     }
 
     #[inline]

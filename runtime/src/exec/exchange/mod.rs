@@ -6,6 +6,7 @@
 //! lane of each, in parallel, and the results are put back in order.
 
 mod collate;
+mod combiner;
 mod faults;
 mod feed;
 mod key_by;
@@ -14,13 +15,11 @@ mod piece;
 mod tactics;
 mod trail;
 
-use std::hash::BuildHasher;
+use std::marker::PhantomData;
 use std::mem::{needs_drop, size_of};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
-
-use foldhash::fast::RandomState;
 
 use collate::{Collector, Emitted, Stretch, Turn};
 pub(super) use faults::late_error;
@@ -28,7 +27,7 @@ use feed::Feed;
 pub use key_by::KeyBy;
 use key_by::copy_key;
 use outlet::{Outlet, Replay, Reporter};
-use piece::{Piece, Row, partition_of};
+use piece::{Lane, Piece, Row};
 use tactics::Tactics;
 use trail::Trail;
 
@@ -36,7 +35,7 @@ use super::dispatch::Dispatcher;
 use super::{Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt, Meta, Push};
-use crate::operator::{Key, Operator};
+use crate::operator::{Hasher, Key, Operator};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
 use crate::{Error, Summary, Timestamp};
@@ -46,6 +45,7 @@ use crate::{Error, Summary, Timestamp};
 const FEWEST_ROWS: usize = 1 << 17;
 const MOST_BYTES: usize = 24 << 20;
 const MOST_PIECES: usize = 64;
+
 /// A round that should take less than this stays on the calling thread.
 const PARALLEL_NANOS: f64 = 50_000.0;
 
@@ -76,7 +76,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
             self.reads,
             size_of::<O::In>()
         );
-        let feeding = match self.operator.combines() {
+        let feeding = match O::MAY_COMBINE && self.operator.combines() {
             true => {
                 "chunks are pre-aggregated while that shrinks them, since no grouping can change the result"
             }
@@ -108,7 +108,10 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
     ) -> Result<impl Downstream<T> + use<T, K, B, O, D>, Error> {
         self.operator.check()?;
         input.check_time_moves(self.needs_moving_time)?;
-        let tactics = Tactics::new(self.operator.combines(), size_of::<K>() > 0);
+        let tactics = Tactics::new(
+            O::MAY_COMBINE && self.operator.combines(),
+            size_of::<K>() > 0,
+        );
         let count = tactics.partitions(1, || 0, run);
         let partitions = (0..count)
             .map(|_| Partition::new(self.operator.state(Timestamp::MIN)))
@@ -120,8 +123,8 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
         let shared = Arc::new(Shared {
             key_by: self.key_by,
             operator: self.operator,
-            hasher: RandomState::default(),
-            reporter,
+            hasher: Hasher::default(),
+            key: PhantomData,
         });
         Ok(Exchange {
             open: Piece::new(&shared, count),
@@ -133,19 +136,23 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
                 Timing::None | Timing::Processing => Arrival::FIRST_WITHOUT_EVENT_TIME,
             },
             watermark: Timestamp::MIN,
-            summary: Summary::default(),
             waiting: Waiting {
                 pieces: Vec::new(),
                 rows: 0,
                 enough_rows: FEWEST_ROWS,
                 trail: Trail::default(),
-                first_watermark: Timestamp::MIN,
             },
             spare: Vec::new(),
             tactics,
             nanos_per_unit: PARALLEL_NANOS,
             has_halted: false,
-            down,
+            out: Outlet {
+                down,
+                summary: Summary::default(),
+                reporter,
+                origin: Origin::NONE,
+                watermark: Timestamp::MIN,
+            },
             dispatcher: Dispatcher::new(run),
             run: Rc::clone(run),
         })
@@ -156,8 +163,8 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
 struct Shared<B, K, O> {
     key_by: B,
     operator: O,
-    hasher: RandomState,
-    reporter: Reporter<K>,
+    hasher: Hasher,
+    key: PhantomData<fn(K)>,
 }
 
 struct Partition<S, T> {
@@ -181,8 +188,6 @@ struct Waiting<P> {
     rows: usize,
     enough_rows: usize,
     trail: Trail,
-    /// The watermark before the first of them.
-    first_watermark: Timestamp,
 }
 
 struct Exchange<B, K, O: Operator<K>, D> {
@@ -191,8 +196,8 @@ struct Exchange<B, K, O: Operator<K>, D> {
     key: Option<K>,
     /// The next position.
     position: u64,
+    /// The last that has come, even if it still waits.
     watermark: Timestamp,
-    summary: Summary,
     /// Takes direct pushes while there are several partitions.
     open: Piece<B, K, O>,
     waiting: Waiting<Piece<B, K, O>>,
@@ -202,7 +207,7 @@ struct Exchange<B, K, O: Operator<K>, D> {
     nanos_per_unit: f64,
     /// The state may then be half way through a firing, and must not be moved.
     has_halted: bool,
-    down: D,
+    out: Outlet<K, D>,
     dispatcher: Dispatcher,
     run: Rc<Run>,
 }
@@ -222,11 +227,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     /// Puts a piece after all that came before it.
-    fn enqueue(&mut self, mut piece: Piece<B, K, O>) {
-        if self.waiting.pieces.is_empty() {
-            self.waiting.first_watermark = self.watermark;
-        }
-        piece.scatter_parts();
+    fn enqueue(&mut self, piece: Piece<B, K, O>) {
         self.waiting
             .trail
             .append(&piece.trail, self.position, self.watermark);
@@ -249,6 +250,13 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             let open = std::mem::replace(&mut self.open, fresh);
             self.enqueue(open);
         }
+    }
+
+    /// Takes a direct push while there are several partitions.
+    #[inline(never)]
+    fn hold(&mut self, push: impl FnOnce(&mut Piece<B, K, O>) -> Flow) -> Flow {
+        push(&mut self.open)?;
+        self.round_if_enough()
     }
 
     #[inline]
@@ -290,19 +298,11 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let Waiting {
             pieces,
             trail,
-            first_watermark,
+            rows,
             ..
         } = &mut self.waiting;
-        let reporter = &self.shared.reporter;
-        let outlet = Outlet {
-            down: &mut self.down,
-            summary: &mut self.summary,
-            reporter,
-            origin: Origin::NONE,
-            watermark: *first_watermark,
-        };
         let out = Replay {
-            outlet,
+            outlet: &mut self.out,
             origins: trail.origins_from(0),
         };
         let mut feed = Feed {
@@ -311,6 +311,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             steps: &trail.steps,
             out,
         };
+        feed.prefetch(*rows);
         pieces.iter_mut().try_for_each(|(base, piece)| {
             feed.lane(&mut piece.lanes[0], &piece.dictionary, *base)
         })?;
@@ -319,6 +320,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     fn feed_all(&mut self) -> Flow {
         let failure = self.run_partitions()?;
+        self.out.watermark = self.watermark;
         let mut output = Stretch::new(
             self.partitions
                 .iter_mut()
@@ -330,7 +332,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         }
         let flow = self
             .dispatcher
-            .dispatch(&mut self.down, |wanted, _| output.take_front(wanted));
+            .dispatch(&mut self.out.down, |wanted, _| output.take_front(wanted));
         self.partitions
             .iter_mut()
             .for_each(|partition| partition.results.clear());
@@ -343,22 +345,19 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     /// Returns the first failure, in the order of the output.
     fn run_partitions(&mut self) -> Result<Option<(Turn, Halt)>, Halt> {
-        let Shared {
-            operator, reporter, ..
-        } = &*self.shared;
+        let (operator, reporter) = (&self.shared.operator, &self.out.reporter);
+
         let fires = self
             .partitions
             .iter()
             .any(|partition| operator.due(&partition.state) <= self.watermark);
         let units = (self.waiting.rows + if fires { self.state_len() } else { 0 }) as f64;
 
-        let Waiting {
-            pieces,
-            trail,
-            first_watermark,
-            ..
-        } = &mut self.waiting;
-        let (trail, first_watermark) = (&*trail, *first_watermark);
+        let (pieces, trail, first_watermark) = (
+            &mut self.waiting.pieces,
+            &self.waiting.trail,
+            self.out.watermark,
+        );
         let steps = trail.coarse_steps(first_watermark, |watermark| operator.grain(watermark));
         let mut pieces: Vec<_> = pieces
             .iter_mut()
@@ -367,7 +366,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let mut tasks = self.partitions.iter_mut().map(|partition| {
             let lanes = pieces.iter_mut().filter_map(|(lanes, dictionary, base)| {
                 Some((
-                    lanes.next().filter(|lane| !lane.is_empty())?,
+                    lanes.next().filter(|lane| lane.len() > 0)?,
                     *dictionary,
                     *base,
                 ))
@@ -382,6 +381,12 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                 steps: &steps,
                 out,
             };
+            feed.prefetch(
+                lanes
+                    .iter()
+                    .map(|(lane, ..): &(&mut Lane<_, _, _>, _, _)| lane.len())
+                    .sum(),
+            );
             let flow = lanes
                 .into_iter()
                 .try_for_each(|(lane, dictionary, base)| feed.lane(lane, dictionary, base))
@@ -393,7 +398,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         };
         let mut first_failure: Option<(Turn, Halt)> = None;
         let mut note = |(summary, failure)| {
-            self.summary += summary;
+            self.out.summary += summary;
             first_failure = first_failure
                 .take()
                 .into_iter()
@@ -428,9 +433,8 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             to = count,
             "keyed state repartitioned"
         );
-        let Shared {
-            operator, hasher, ..
-        } = &*self.shared;
+
+        let operator = &self.shared.operator;
         let mut entries = Vec::with_capacity(self.state_len());
         self.partitions
             .drain(..)
@@ -440,7 +444,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .resize_with(count, || Partition::new(operator.state(self.watermark)));
         for entry in entries {
             operator.import(
-                &mut self.partitions[partition_of(hasher.hash_one(&entry.key), count)].state,
+                &mut self.partitions[self.shared.partition_of(&entry.key, count)].state,
                 entry,
             );
         }
@@ -450,7 +454,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     fn flush(&mut self) -> Flow {
         let flow = self.round();
-        self.run.status().summary += std::mem::take(&mut self.summary);
+        self.run.status().summary += std::mem::take(&mut self.out.summary);
         self.run.report_watermark(self.watermark);
         flow
     }
@@ -464,17 +468,14 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Downstream<O::Out>>
     Push<T> for Exchange<B, K, O, D>
 {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
         let [partition] = &mut self.partitions[..] else {
-            self.open.record(record, meta)?;
-            return self.round_if_enough();
+            let (time, origin) = (meta.time, meta.origin);
+            return self.hold(move |open| open.record(record, Meta::new(time, origin)));
         };
         let Shared {
-            key_by,
-            operator,
-            reporter,
-            ..
+            key_by, operator, ..
         } = &*self.shared;
         let inline;
         let key = if needs_drop::<K>() {
@@ -488,46 +489,31 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
             position: self.position,
         };
         self.position += 1;
-        let mut out = Outlet {
-            down: &mut self.down,
-            summary: &mut self.summary,
-            reporter,
-            origin: meta.origin,
-            watermark: self.watermark,
-        };
+        self.out.origin = meta.origin;
         let flow = operator.record(
             &mut partition.state,
             key,
             operator.carry(key_by.strip(record)),
             arrival,
-            &mut out,
+            &mut self.out,
         );
         flow.inspect_err(|_| self.has_halted = true)
     }
 
-    #[inline]
+    #[inline(never)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         let [partition] = &mut self.partitions[..] else {
-            Push::<T>::watermark(&mut self.open, watermark, origin)?;
-            return self.round_if_enough();
+            return self.hold(move |open| Push::<T>::watermark(open, watermark, origin));
         };
         if watermark <= self.watermark {
             return Ok(());
         }
-        self.watermark = watermark;
-        let Shared {
-            operator, reporter, ..
-        } = &*self.shared;
-        let mut out = Outlet {
-            down: &mut self.down,
-            summary: &mut self.summary,
-            reporter,
-            origin,
-            watermark,
-        };
-        let flow = operator
-            .advance(&mut partition.state, watermark, &mut out)
-            .and_then(|()| self.down.watermark(watermark, origin));
+        (self.watermark, self.out.watermark, self.out.origin) = (watermark, watermark, origin);
+        let flow = self
+            .shared
+            .operator
+            .advance(&mut partition.state, watermark, &mut self.out)
+            .and_then(|()| self.out.down.watermark(watermark, origin));
         flow.inspect_err(|_| self.has_halted = true)
     }
 }
@@ -583,7 +569,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
             }
             _ => {}
         }
-        self.down.signal(signal)
+        self.out.down.signal(signal)
     }
 
     fn appetite(&self) -> Appetite {
@@ -594,7 +580,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
             step: if wants_other_partitions {
                 0
             } else {
-                self.down.appetite().step
+                self.out.down.appetite().step
             },
         }
     }

@@ -22,17 +22,18 @@ impl<K> Reporter<K> {
     }
 }
 
-pub(super) struct Outlet<'a, K, D> {
-    pub(super) down: &'a mut D,
-    pub(super) summary: &'a mut Summary,
-    pub(super) reporter: &'a Reporter<K>,
+pub(super) struct Outlet<K, D> {
+    pub(super) down: D,
+    pub(super) summary: Summary,
+    pub(super) reporter: Reporter<K>,
     /// Of the record that is causing the results.
     pub(super) origin: Origin,
+    /// The last that the partitions have been fed.
     pub(super) watermark: Timestamp,
 }
 
-impl<K, T, D: Push<T>> Output<K, T> for Outlet<'_, K, D> {
-    #[inline]
+impl<K, T, D: Push<T>> Output<K, T> for Outlet<K, D> {
+    #[inline(always)]
     fn emit(&mut self, result: T, time: Timestamp) -> Flow {
         self.down.record(result, Meta::new(time, self.origin))
     }
@@ -42,10 +43,10 @@ impl<K, T, D: Push<T>> Output<K, T> for Outlet<'_, K, D> {
 
     #[inline]
     fn summary(&mut self) -> &mut Summary {
-        self.summary
+        &mut self.summary
     }
 
-    #[inline]
+    #[cold]
     fn fail(&mut self, key: &K, fault: Fault) -> Halt {
         self.reporter
             .halt(key, fault, self.watermark)
@@ -55,39 +56,23 @@ impl<K, T, D: Push<T>> Output<K, T> for Outlet<'_, K, D> {
 
 /// An [`Outlet`] for rows that come from a piece.
 pub(super) struct Replay<'a, K, D> {
-    pub(super) outlet: Outlet<'a, K, D>,
+    pub(super) outlet: &'a mut Outlet<K, D>,
     pub(super) origins: Origins<'a>,
 }
 
-impl<K, T, D: Push<T>> Output<K, T> for Replay<'_, K, D> {
-    #[inline]
-    fn emit(&mut self, result: T, time: Timestamp) -> Flow {
-        self.outlet.emit(result, time)
-    }
-
-    #[inline]
-    fn turn(&mut self, _: Timestamp, _: u64) {}
-
-    #[inline]
-    fn summary(&mut self) -> &mut Summary {
-        self.outlet.summary
-    }
-
-    #[inline]
-    fn fail(&mut self, key: &K, fault: Fault) -> Halt {
-        Output::<K, T>::fail(&mut self.outlet, key, fault)
-    }
-}
-
 impl<K, T, D: Push<T>> Follower<K, T> for Replay<'_, K, D> {
-    #[inline]
-    fn at_row(&mut self, position: u64) {
+    type Output = Outlet<K, D>;
+
+    #[inline(always)]
+    fn at_row(&mut self, position: u64) -> &mut Outlet<K, D> {
         self.outlet.origin = self.origins.of(position);
+        self.outlet
     }
 
     #[inline]
-    fn at_step(&mut self, step: &Step) {
+    fn at_step(&mut self, step: &Step) -> &mut Outlet<K, D> {
         self.outlet.origin = step.origin;
+        self.outlet
     }
 
     #[inline]

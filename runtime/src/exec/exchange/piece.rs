@@ -1,16 +1,12 @@
 //! One chunk's records, made ready for the partitions.
 //!
-//! A piece either *scatters*, with a row for each record in its partition's lane, or *combines*:
-//! a record is then folded into the first row of its key and pane. That row stands where its first
-//! record stood. Its pane cannot fire before the piece's own watermark passes it, and from then on
-//! nothing is folded into it, so the operator cannot tell the difference.
+//! A piece either *scatters*, with a row for each record in its partition's lane, or first
+//! *combines* the records into parts.
 
-use std::hash::BuildHasher;
 use std::mem::needs_drop;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
-
+use super::combiner::{Combiner, Opening, Ways};
 use super::key_by::copy_key;
 use super::trail::{Step, Trail};
 use super::{KeyBy, Shared};
@@ -20,10 +16,9 @@ use crate::operator::{Key, Operator, Table};
 use crate::place::Origin;
 
 /// How many keys a piece keeps from one use to the next.
-const KEYS_KEPT: usize = 1 << 14;
+const KEYS_KEPT: usize = 1 << 15;
 
 /// A key that owns memory is cloned once, into the piece's dictionary. Any other is in its row.
-#[derive(PartialEq, Eq)]
 pub(super) enum RowKey<K> {
     Inline(K),
     Listed(u32),
@@ -40,79 +35,85 @@ pub(super) struct Row<K, V> {
 /// A piece's rows for one partition. Only one of the two is ever filled.
 pub(super) struct Lane<K, V, P> {
     pub(super) records: Vec<Row<K, V>>,
-    /// With their panes.
-    pub(super) parts: Vec<Row<K, (u64, P)>>,
+    pub(super) parts: Vec<Row<K, P>>,
 }
 
 impl<K, V, P> Lane<K, V, P> {
-    pub(super) fn is_empty(&self) -> bool {
-        self.records.is_empty() && self.parts.is_empty()
+    pub(super) fn len(&self) -> usize {
+        self.records.len() + self.parts.len()
     }
 }
 
-/// The keys that own memory, with their hashes.
-pub(super) type Dictionary<K> = Table<K, u64>;
+/// What a piece knows of a key in its dictionary.
+pub(super) struct Listing<P> {
+    lane: u32,
+    ways: Ways<P>,
+}
+
+pub(super) type Dictionary<K, P> = Table<K, Listing<P>>;
 
 impl<K: Key> RowKey<K> {
-    #[inline]
-    pub(super) fn get<'a>(&'a self, dictionary: &'a Dictionary<K>) -> &'a K {
+    #[inline(always)]
+    pub(super) fn get<'a, P>(&'a self, dictionary: &'a Dictionary<K, P>) -> &'a K {
         match self {
             Self::Inline(key) => key,
             Self::Listed(slot) if needs_drop::<K>() => dictionary.get(*slot as usize).0,
             Self::Listed(_) => unreachable!(),
         }
     }
-
-    #[inline]
-    fn hash(&self, dictionary: &Dictionary<K>, hasher: &impl BuildHasher) -> u64 {
-        match self {
-            Self::Inline(key) => hasher.hash_one(key),
-            Self::Listed(slot) => *dictionary.get(*slot as usize).1,
-        }
-    }
 }
 
-/// Which of `count` partitions a hash belongs to.
-#[inline]
-pub(super) fn partition_of(hash: u64, count: usize) -> usize {
-    (((hash >> 32) * count as u64) >> 32) as usize
+impl<B, K: Key, O: Operator<K>> Shared<B, K, O> {
+    #[cold]
+    #[inline(never)]
+    fn list<'a>(
+        &self,
+        dictionary: &'a mut Dictionary<K, O::Part>,
+        key: &K,
+        lanes: &[Lane<K, O::In, O::Part>],
+    ) -> (usize, &'a mut Listing<O::Part>) {
+        dictionary.entry(key, || Listing {
+            lane: self.partition_of(key, lanes.len()) as u32,
+            ways: Ways::new(|| self.operator.new_part()),
+        })
+    }
+    /// Which of `count` partitions a key belongs to.
+    #[inline(always)]
+    pub(super) fn partition_of(&self, key: &K, count: usize) -> usize {
+        (((self.hasher.hash_one(key) >> 32) * count as u64) >> 32) as usize
+    }
 }
 
 pub struct Piece<B, K, O: Operator<K>> {
     shared: Arc<Shared<B, K, O>>,
     pub(super) lanes: Vec<Lane<K, O::In, O::Part>>,
-    pub(super) dictionary: Dictionary<K>,
+    pub(super) dictionary: Dictionary<K, O::Part>,
+    combiner: Combiner<O::Part>,
     pub(super) trail: Trail,
     /// How many positions it has used.
     pub(super) len: u32,
-    /// How many records were folded into a row that was there.
+    /// How many records were folded into a part that was there.
     pub(super) folded: usize,
     pub(super) is_combining: bool,
-    /// Finds the rows of `lanes[0].parts`.
-    parts: HashTable<u32>,
-    /// The first pane that the piece's watermark has not passed.
-    open_pane: u64,
     watermark: Timestamp,
     key: Option<K>,
 }
 
 impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
     pub(super) fn new(shared: &Arc<Shared<B, K, O>>, partitions: usize) -> Self {
+        let lane = |_| Lane {
+            records: Vec::new(),
+            parts: Vec::new(),
+        };
         Self {
             shared: Arc::clone(shared),
-            lanes: (0..partitions)
-                .map(|_| Lane {
-                    records: Vec::new(),
-                    parts: Vec::new(),
-                })
-                .collect(),
+            lanes: (0..partitions).map(lane).collect(),
             dictionary: Table::default(),
+            combiner: Combiner::new(),
             trail: Trail::default(),
             len: 0,
             folded: 0,
             is_combining: false,
-            parts: HashTable::new(),
-            open_pane: 0,
             watermark: Timestamp::MIN,
             key: None,
         }
@@ -124,130 +125,100 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
             self.dictionary.remove_all();
         }
         self.trail.clear();
-        self.parts.clear();
-        (self.len, self.folded, self.open_pane, self.watermark) = (0, 0, 0, Timestamp::MIN);
+        (self.len, self.folded, self.watermark) = (0, 0, Timestamp::MIN);
     }
 
     pub(super) fn rows(&self) -> usize {
         self.len as usize - self.trail.steps.len()
     }
 
-    /// Moves the parts, which were all made in the first lane, to their own.
-    pub(super) fn scatter_parts(&mut self) {
-        let count = self.lanes.len();
-        if count > 1 && self.is_combining {
-            for row in std::mem::take(&mut self.lanes[0].parts) {
-                let hash = row.key.hash(&self.dictionary, &self.shared.hasher);
-                self.lanes[partition_of(hash, count)].parts.push(row);
-            }
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn next_index(&mut self, origin: Origin) -> u32 {
         let index = self.len;
         self.trail.note_row(index.into(), origin);
-        self.len += 1;
+        self.len = index + 1;
         index
     }
 
-    #[inline]
-    fn row_key<T>(&mut self, record: &T) -> (RowKey<K>, u64)
-    where
-        B: KeyBy<T, Key = K>,
-    {
-        let Shared { key_by, hasher, .. } = &*self.shared;
-        if !needs_drop::<K>() {
-            let key = key_by.key(record);
-            let hash = hasher.hash_one(&key);
-            return (RowKey::Inline(key), hash);
-        }
-        let key = key_by
-            .lend(record)
-            .unwrap_or_else(|| copy_key(key_by, record, &mut self.key));
-        let (slot, hash) = self.dictionary.entry(key, || hasher.hash_one(key));
-        (RowKey::Listed(slot as u32), *hash)
-    }
-
-    #[inline]
-    fn combine(&mut self, key: RowKey<K>, hash: u64, value: O::In, meta: Meta<'_>) {
-        let operator = &self.shared.operator;
-        let pane = operator.pane(meta.time);
-        let rows = &mut self.lanes[0].parts;
-        let is_ours =
-            |&slot: &u32| rows[slot as usize].key == key && rows[slot as usize].value.0 == pane;
-        match self.parts.find(part_hash(hash, pane), is_ours) {
-            Some(&slot) if pane >= self.open_pane => {
-                operator.add_to_part(&mut rows[slot as usize].value.1, value, meta.time);
-                self.folded += 1;
-            }
-            _ => self.start_part(key, hash, pane, value, meta.time, meta.origin),
-        }
-    }
-
+    #[cold]
     #[inline(never)]
-    fn start_part(
-        &mut self,
-        key: RowKey<K>,
-        hash: u64,
-        pane: u64,
-        value: O::In,
-        time: Timestamp,
-        origin: Origin,
-    ) {
-        let index = self.next_index(origin);
-        let mut part = self.shared.operator.new_part();
-        self.shared.operator.add_to_part(&mut part, value, time);
-        let rows = &mut self.lanes[0].parts;
-        rows.push(Row {
+    fn open_part(&mut self, slot: usize, value: O::In, time: Timestamp, origin: Origin) {
+        let opening = Opening {
             time,
-            index,
-            key,
-            value: (pane, part),
-        });
-        if pane >= self.open_pane {
-            self.parts
-                .insert_unique(part_hash(hash, pane), rows.len() as u32 - 1, |&slot| {
-                    let row = &rows[slot as usize];
-                    part_hash(
-                        row.key.hash(&self.dictionary, &self.shared.hasher),
-                        row.value.0,
-                    )
-                });
-        }
+            index: self.next_index(origin),
+            slot: slot as u32,
+        };
+        let operator = &self.shared.operator;
+        let mut part = operator.new_part();
+        operator.add_to_part(&mut part, value, time);
+        self.combiner.open(
+            &mut self.dictionary.at(slot).1.ways,
+            operator.pane(time),
+            opening,
+            part,
+        );
     }
-}
-
-#[inline]
-fn part_hash(key_hash: u64, pane: u64) -> u64 {
-    key_hash ^ pane.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T>
     for Piece<B, K, O>
 {
-    #[inline]
-    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
-        let (key, hash) = self.row_key(&record);
-        let value = self.shared.operator.carry(self.shared.key_by.strip(record));
-        if self.is_combining && self.shared.operator.combines() {
-            self.combine(key, hash, value, meta);
-        } else {
-            let (index, lane) = (
-                self.next_index(meta.origin),
-                partition_of(hash, self.lanes.len()),
+    #[inline(always)]
+    fn record(&mut self, record: T, Meta { time, origin, .. }: Meta<'_>) -> Flow {
+        let shared = &*self.shared;
+        let Shared {
+            key_by, operator, ..
+        } = shared;
+        let is_combining = O::MAY_COMBINE && self.is_combining;
+        if !is_combining && !needs_drop::<K>() {
+            let key = key_by.key(&record);
+            let (lane, value) = (
+                shared.partition_of(&key, self.lanes.len()),
+                operator.carry(key_by.strip(record)),
             );
+            let index = self.next_index(origin);
             self.lanes[lane].records.push(Row {
-                time: meta.time,
+                time,
+                index,
+                key: RowKey::Inline(key),
+                value,
+            });
+            return Ok(());
+        }
+
+        let inline;
+        let key = match key_by.lend(&record) {
+            Some(key) => key,
+            None if needs_drop::<K>() => copy_key(key_by, &record, &mut self.key),
+            None => {
+                inline = key_by.key(&record);
+                &inline
+            }
+        };
+        let (slot, listing) = match self.dictionary.guess(key) {
+            Some(found) => found,
+            None => shared.list(&mut self.dictionary, key, &self.lanes),
+        };
+        let value = operator.carry(key_by.strip(record));
+        if !is_combining {
+            let (lane, key) = (listing.lane as usize, RowKey::Listed(slot as u32));
+            let index = self.next_index(origin);
+            self.lanes[lane].records.push(Row {
+                time,
                 index,
                 key,
                 value,
             });
+        } else if let Some(part) = self.combiner.find(&mut listing.ways, operator.pane(time)) {
+            operator.add_to_part(part, value, time);
+            self.folded += 1;
+        } else {
+            self.open_part(slot, value, time, origin);
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         if watermark > self.watermark {
             self.watermark = watermark;
@@ -257,10 +228,37 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
                 origin,
             });
             self.len += 1;
-            if self.is_combining && self.shared.operator.combines() {
-                self.open_pane = self.shared.operator.pane(watermark.plus(1));
+            if O::MAY_COMBINE && self.is_combining {
+                self.combiner.open_pane = self.shared.operator.pane(watermark.plus(1));
             }
         }
         Ok(())
+    }
+
+    /// The dictionary was last used several chunks ago, and perhaps on another core.
+    fn start(&mut self) {
+        self.dictionary.prefetch();
+    }
+
+    /// Moves the parts to their lanes.
+    fn seal(&mut self) {
+        if !O::MAY_COMBINE {
+            return;
+        }
+        for (Opening { time, index, slot }, take_part) in self.combiner.drain() {
+            let (key, listing) = self.dictionary.at(slot as usize);
+            let key = if needs_drop::<K>() {
+                RowKey::Listed(slot)
+            } else {
+                RowKey::Inline(key.clone())
+            };
+            let value = take_part(&mut listing.ways, self.shared.operator.new_part());
+            self.lanes[listing.lane as usize].parts.push(Row {
+                time,
+                index,
+                key,
+                value,
+            });
+        }
     }
 }

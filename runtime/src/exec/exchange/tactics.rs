@@ -6,6 +6,7 @@ use crate::exec::{Run, Strategy};
 
 /// Combining pays if it leaves at most one row for this many records.
 const SHRINK: usize = 4;
+const POOR_PIECES: u32 = 4;
 /// Above this many pieces of state, one partition no longer fits the processor's caches.
 const CACHED_STATE: usize = 1 << 17;
 /// How many partitions a large state is cut into, so that each fits.
@@ -21,6 +22,8 @@ pub(super) struct Tactics {
     /// How many pieces to scatter before combining is tried again, and how many the next time.
     pause: usize,
     next_pause: usize,
+    /// How many in a row combining has shrunk too little.
+    poor_pieces: u32,
     sample: (Duration, usize),
     /// How many samples in a row have found the one partition to be the bottleneck.
     slow_samples: u32,
@@ -32,7 +35,8 @@ impl Tactics {
             may_combine,
             may_partition,
             pause: 0,
-            next_pause: 16,
+            next_pause: 64,
+            poor_pieces: 0,
             sample: (Duration::ZERO, 0),
             slow_samples: 0,
         }
@@ -56,7 +60,14 @@ impl Tactics {
 
     /// Notes that a piece has combined `records` into `rows`.
     pub(super) fn combined(&mut self, records: usize, rows: usize) {
-        if rows * SHRINK > records && self.pause == 0 {
+        // The first chunks of a run are small, and shrink less than later ones will.
+        self.poor_pieces = if rows * SHRINK > records {
+            self.poor_pieces + 1
+        } else {
+            0
+        };
+        if self.poor_pieces >= POOR_PIECES && self.pause == 0 {
+            self.poor_pieces = 0;
             self.pause = self.next_pause;
             self.next_pause = (self.next_pause * 4).min(1 << 12);
         }

@@ -20,15 +20,16 @@ pub(super) struct Trail {
     /// From each of these positions on, origin less position is the value beside it. Unless
     /// records were filtered out, that seldom changes.
     shifts: Vec<(u64, Origin)>,
-    shift: Option<Origin>,
+    /// The last of those values.
+    shift: Origin,
 }
 
 impl Trail {
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_row(&mut self, position: u64, origin: Origin) {
         let shift = origin.offset(position.wrapping_neg());
-        if self.shift != Some(shift) {
-            self.shift = Some(shift);
+        if self.shift != shift {
+            self.shift = shift;
             self.shifts.push((position, shift));
         }
     }
@@ -36,7 +37,7 @@ impl Trail {
     pub(super) fn clear(&mut self) {
         self.steps.clear();
         self.shifts.clear();
-        self.shift = None;
+        self.shift = Origin::NONE;
     }
 
     /// Adds a piece's trail, whose positions count from `base`, less the watermarks that do not
@@ -49,6 +50,8 @@ impl Trail {
             position: base + step.position,
             ..step
         }));
+        self.shifts
+            .push((base, Origin::NONE.offset(base.wrapping_neg())));
         self.shifts.extend(
             piece
                 .shifts
@@ -99,7 +102,7 @@ pub(super) struct Origins<'a> {
 }
 
 impl Origins<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(&mut self, position: u64) -> Origin {
         while let [(from, shift), rest @ ..] = self.ahead
             && *from <= position

@@ -5,10 +5,10 @@ use std::borrow::Borrow;
 use super::frames::Frames;
 use super::rules::{Acc, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use super::{FiringPolicy, Grid};
-use crate::aggregate::{Arrival, Overflow, Regroup};
+use crate::aggregate::{Arrival, Overflow};
 use crate::flow::Flow;
 use crate::operator::timers::{Timer, Timers};
-use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer};
+use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer};
 use crate::{Error, Timestamp, Window};
 
 /// At one time, every timer comes before any window's end.
@@ -45,6 +45,10 @@ impl<W: WindowRules<Key: Key>> Store<W> {
         self.frames.cells()
     }
 
+    pub(super) fn prefetch(&self) {
+        self.frames.prefetch();
+    }
+
     /// The frame of `window`, unless it has closed.
     pub(super) fn frame(&mut self, rules: &W, window: Window) -> Option<usize> {
         let closes = rules.closes(window);
@@ -59,7 +63,7 @@ impl<W: WindowRules<Key: Key>> Store<W> {
         Some(self.frames.find_or_open(window))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit<V: Borrow<In<W>>>(
         &mut self,
         rules: &W,
@@ -248,11 +252,7 @@ pub struct Part<A> {
 }
 
 impl<A> Part<A> {
-    pub(super) fn allowed<W: WindowRules>(rules: &W) -> bool {
-        W::Reducer::REGROUP == Regroup::Exact && !W::Late::KEEPS && rules.fires_once()
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn add<W: WindowRules<Reducer: Reducer<Acc = A>>>(
         &mut self,
         rules: &W,
@@ -276,13 +276,34 @@ pub struct Aligned<G, W> {
 }
 
 impl<G: Grid, W: WindowRules<Key: Key>> Aligned<G, W> {
-    #[inline]
+    #[inline(always)]
     fn frame(&self, store: &mut Store<W>, time: Timestamp) -> Option<usize> {
         let number = self.grid.number(time);
         store
             .frames
             .recent(number, time)
             .or_else(|| self.search(store, number, time))
+    }
+
+    #[inline(never)]
+    fn admit(
+        &self,
+        store: &mut Store<W>,
+        key: &W::Key,
+        value: In<W>,
+        arrival: Arrival,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Flow {
+        match self.frame(store, arrival.time) {
+            Some(frame) => store.admit(
+                &self.rules,
+                (frame, key),
+                (value, arrival),
+                Reducer::add,
+                out,
+            ),
+            None => W::Late::late(key, Some(value), 1, arrival.time, out),
+        }
     }
 
     #[inline(never)]
@@ -302,6 +323,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     type Out = Out<W>;
     type State = Store<W>;
     type Saved = (Window, CellOf<W>);
+    const MAY_COMBINE: bool = W::MAY_COMBINE;
 
     fn check(&self) -> Result<(), Error> {
         self.grid.check().and(self.rules.check())
@@ -324,7 +346,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         self.rules.reducer().carry(record)
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         store: &mut Store<W>,
@@ -333,16 +355,22 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         arrival: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
-        match self.frame(store, arrival.time) {
-            Some(frame) => store.admit(
-                &self.rules,
-                (frame, key),
-                (value, arrival),
-                Reducer::add,
-                out,
-            ),
-            None => W::Late::late(key, Some(value), 1, arrival.time, out),
+        // In a window that fires once, a trigger has nothing to decide.
+        if self.rules.fires_once()
+            && let Some(cell) =
+                store
+                    .frames
+                    .guess(self.grid.number(arrival.time), arrival.time, key)
+        {
+            let added = self.rules.reducer().add(&mut cell.acc, value, arrival);
+            return added.map_err(|overflow| {
+                out.fail(
+                    key,
+                    Fault::Overflow(overflow, Some(self.grid.window(arrival.time))),
+                )
+            });
         }
+        self.admit(store, key, value, arrival, out)
     }
 
     #[inline]
@@ -373,6 +401,10 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         store.len()
     }
 
+    fn prefetch(&self, store: &Store<W>) {
+        store.prefetch();
+    }
+
     fn export(&self, store: Store<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {
         store.export(into, |window, cell| (window, cell));
     }
@@ -391,7 +423,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
 
     #[inline]
     fn combines(&self) -> bool {
-        Part::<Acc<W>>::allowed(&self.rules) && self.grid.numbers_exactly()
+        self.rules.fires_once() && self.grid.numbers_exactly()
     }
 
     #[inline]
@@ -406,12 +438,12 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_to_part(&self, part: &mut Self::Part, value: In<W>, time: Timestamp) {
         part.add(&self.rules, value, time);
     }
 
-    #[inline]
+    #[inline(always)]
     fn part(
         &self,
         store: &mut Store<W>,

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use crate::operator::Key;
 use crate::operator::table::Table;
+use crate::operator::{Hasher, Key};
 use crate::{Timestamp, Window};
 
 /// How many windows are found without a search. A power of two.
@@ -24,6 +24,8 @@ pub struct Frames<K, C> {
     /// Guesses at a window's frame, by the window's number. A frame's own bounds confirm them.
     recent: [u32; RECENT],
     cells: usize,
+    /// All frames share it, so a key can be hashed before its frame is known.
+    hasher: Hasher,
 }
 
 const NO_TIME: Window = Window {
@@ -39,11 +41,12 @@ impl<K: Key, C> Frames<K, C> {
             free: Vec::new(),
             recent: [0; RECENT],
             cells: 0,
+            hasher: Hasher::default(),
         }
     }
 
     /// The frame that was last used for `number`, if it holds `time`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn recent(&self, number: u64, time: Timestamp) -> Option<usize> {
         let index = self.recent[number as usize % RECENT] as usize;
         self.frames
@@ -78,7 +81,7 @@ impl<K: Key, C> Frames<K, C> {
             let index = self.free.pop().unwrap_or_else(|| {
                 self.frames.push(Frame {
                     window,
-                    cells: Table::default(),
+                    cells: Table::with_hasher(self.hasher.clone()),
                 });
                 self.frames.len() - 1
             });
@@ -97,8 +100,33 @@ impl<K: Key, C> Frames<K, C> {
         frame.cells.drain()
     }
 
+    /// Starts loading the latest two frames, which most records are for.
+    pub(super) fn prefetch(&self) {
+        self.by_last
+            .values()
+            .rev()
+            .take(2)
+            .for_each(|&index| self.frames[index].cells.prefetch());
+    }
+
     pub(super) fn cells(&self) -> usize {
         self.cells
+    }
+
+    /// A key's cell, if its frame is a recent one and it is where its hash points.
+    #[inline(always)]
+    pub(super) fn guess(&mut self, number: u64, time: Timestamp, key: &K) -> Option<&mut C> {
+        let hash = self.hasher.hash_one(key);
+        let frame = self
+            .frames
+            .get_mut(self.recent[number as usize % RECENT] as usize)?;
+        if !frame.window.contains(time) {
+            return None;
+        }
+        frame
+            .cells
+            .guess_hashed(hash, key)
+            .map(|(_, (_, cell))| cell)
     }
 
     /// A key's slot, rank and cell in a frame. `create` gives the last two for a new key.

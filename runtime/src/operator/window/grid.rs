@@ -7,6 +7,9 @@ use crate::{Error, Timestamp, Window};
 
 /// A length of time in nanoseconds: a [`Literal`], or an `i64` known at run time.
 pub trait Span: Copy + Send + Sync {
+    /// Whether the compiler knows it.
+    const IS_LITERAL: bool = false;
+
     /// The length.
     fn nanos(self) -> i64;
 }
@@ -16,6 +19,7 @@ pub trait Span: Copy + Send + Sync {
 pub struct Literal<const NANOS: i64>;
 
 impl<const NANOS: i64> Span for Literal<NANOS> {
+    const IS_LITERAL: bool = true;
     #[inline]
     fn nanos(self) -> i64 {
         NANOS
@@ -62,38 +66,44 @@ pub trait Grid: Send + Sync {
     /// neighbouring windows. Called once per record.
     fn number(&self, time: Timestamp) -> u64;
 
-    /// Whether `number` is exact: the same within each window, and higher for each later one.
+    /// Whether `number` is exact: the same within each window, higher for each later one, and
+    /// never `u64::MAX`.
     fn numbers_exactly(&self) -> bool;
 }
 
 /// Windows of one size, the first of which starts at 1970 plus `offset`.
 #[derive(Clone, Copy)]
-pub struct Tumbling<S> {
+pub struct Tumbling<S, O = i64> {
     size: S,
-    /// Added to a time, gives an unsigned number that is a multiple of `size` at a window's start.
+    offset: O,
     bias: u64,
-    offset: i64,
+}
+
+/// Added to a time, gives an unsigned number that is a multiple of `size` at a window's start.
+#[inline(always)]
+fn bias(size: i64, offset: i64) -> u64 {
+    let excess = ((1 << 63) + i128::from(offset)).rem_euclid(size.max(1).into());
+    ((1 << 63) - excess) as u64
 }
 
 /// Records' times lie further than this from the ends of `i64`, so `bias` cannot wrap them.
 const MARGIN: i64 = 31 * 86_400 * 1_000_000_000;
 
-impl<S: Span> Tumbling<S> {
-    /// `offset` is in nanoseconds.
-    pub fn new(size: S, offset: i64) -> Self {
-        let divisor = i128::from(size.nanos().max(1));
-        let excess = ((1 << 63) + i128::from(offset)).rem_euclid(divisor);
+impl<S: Span, O: Span> Tumbling<S, O> {
+    /// `offset` may be negative.
+    pub fn new(size: S, offset: O) -> Self {
         Self {
             size,
-            bias: ((1 << 63) - excess) as u64,
             offset,
+            bias: bias(size.nanos(), offset.nanos()),
         }
     }
 
     /// The start of the window that holds `time`, which may lie before `Timestamp::MIN`.
     pub(super) fn start(&self, time: Timestamp) -> i128 {
         let (time, size) = (time.as_nanos(), self.size.nanos());
-        let past_start = (time.rem_euclid(size) - self.offset.rem_euclid(size)).rem_euclid(size);
+        let past_start =
+            (time.rem_euclid(size) - self.offset.nanos().rem_euclid(size)).rem_euclid(size);
         i128::from(time) - i128::from(past_start)
     }
 }
@@ -108,7 +118,7 @@ pub(super) fn window_from(start: i128, size: i64) -> Window {
     }
 }
 
-impl<S: Span> Grid for Tumbling<S> {
+impl<S: Span, O: Span> Grid for Tumbling<S, O> {
     fn check(&self) -> Result<(), Error> {
         check_positive(self.size, "the window's size")
     }
@@ -123,10 +133,16 @@ impl<S: Span> Grid for Tumbling<S> {
 
     #[inline]
     fn number(&self, time: Timestamp) -> u64 {
-        (time.as_nanos() as u64).wrapping_add(self.bias) / self.size.nanos() as u64
+        let size = self.size.nanos();
+        let bias = if S::IS_LITERAL && O::IS_LITERAL {
+            bias(size, self.offset.nanos())
+        } else {
+            self.bias
+        };
+        (time.as_nanos() as u64).wrapping_add(bias) / size as u64
     }
 
     fn numbers_exactly(&self) -> bool {
-        self.size.nanos() <= MARGIN
+        (2..=MARGIN).contains(&self.size.nanos())
     }
 }

@@ -194,7 +194,7 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
         Timeline::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         Visit {

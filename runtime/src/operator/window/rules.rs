@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::firing::Cue;
 use super::function::{Closed, Occasion};
 use super::{Action, Firing, FiringPolicy, WindowFunction};
-use crate::aggregate::{Arrival, Overflow};
+use crate::aggregate::{Arrival, Overflow, Regroup};
 use crate::flow::{Flow, Halt};
 use crate::operator::{Fault, OnLate, Output, Reducer, WindowEmitter};
 use crate::time::nanos;
@@ -118,6 +118,11 @@ pub trait WindowRules: Send + Sync + Sized {
     /// What becomes of late records.
     type Late: OnLate<In<Self>, Self::Result>;
 
+    /// Whether records may be folded into parts on their way, if each window fires once.
+    const MAY_COMBINE: bool = matches!(Self::Reducer::REGROUP, Regroup::Exact)
+        && Self::Policy::AT_END
+        && !Self::Late::KEEPS;
+
     /// The reducer.
     fn reducer(&self) -> &Self::Reducer;
     /// The firing policy.
@@ -158,7 +163,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// Puts a record in a window, and fires it if the trigger says so.
-    #[inline]
+    #[inline(always)]
     fn admit<V: std::borrow::Borrow<In<Self>>>(
         &self,
         spot: Spot<'_, Self::Key>,
@@ -246,7 +251,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// The watermark reaches the end of a window that closes with that.
-    #[inline]
+    #[inline(always)]
     fn end_and_close(
         &self,
         spot: Spot<'_, Self::Key>,
@@ -308,7 +313,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// Fires what `acc` holds, and uses it up.
-    #[inline]
+    #[inline(always)]
     fn fire_last(
         &self,
         spot: Spot<'_, Self::Key>,

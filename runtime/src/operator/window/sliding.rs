@@ -121,7 +121,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
     }
 
     /// The accumulator of a pane that is still open.
-    #[inline]
+    #[inline(never)]
     fn open_pane<'a>(
         &self,
         state: &'a mut State<W>,
@@ -312,6 +312,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     type Out = Out<W>;
     type State = State<W>;
     type Saved = Saved<Acc<W>, CellOf<W>>;
+    const MAY_COMBINE: bool = W::MAY_COMBINE;
 
     fn check(&self) -> Result<(), Error> {
         check_positive(self.size, "the window's size")?;
@@ -358,7 +359,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         self.rules.reducer().carry(record)
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         state: &mut State<W>,
@@ -371,7 +372,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
             return self.spread(&mut state.windows, key, value, arrival, out);
         }
         let reducer = self.rules.reducer();
-        if let Some(acc) = self.open_pane(state, key, arrival) {
+        let number = self.panes.number(arrival.time);
+        let acc = match state.open_panes.guess(number, arrival.time, key) {
+            Some(acc) => Some(acc),
+            None => self.open_pane(state, key, arrival),
+        };
+        if let Some(acc) = acc {
             return reducer
                 .add(acc, value, arrival)
                 .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)));
@@ -419,6 +425,11 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         state.windows.len() + state.open_panes.cells() + state.order.len()
     }
 
+    fn prefetch(&self, state: &State<W>) {
+        state.windows.prefetch();
+        state.open_panes.prefetch();
+    }
+
     fn export(&self, mut state: State<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {
         state.windows.export(into, Saved::Window);
         state.open_panes.export(|pane, key, rank, acc| {
@@ -461,7 +472,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
 
     #[inline]
     fn combines(&self) -> bool {
-        Part::<Acc<W>>::allowed(&self.rules) && self.uses_panes() && self.panes.numbers_exactly()
+        self.uses_panes() && self.panes.numbers_exactly()
     }
 
     #[inline]
@@ -476,12 +487,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_to_part(&self, part: &mut Self::Part, value: In<W>, time: Timestamp) {
         part.add(&self.rules, value, time);
     }
 
-    #[inline]
+    #[inline(always)]
     fn part(
         &self,
         state: &mut State<W>,
