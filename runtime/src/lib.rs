@@ -3,6 +3,9 @@
 #[macro_use]
 mod events;
 
+// So that expansions can name it here too.
+extern crate self as fuseline;
+
 pub mod aggregate;
 pub mod sink;
 pub mod source;
@@ -25,13 +28,19 @@ mod summary;
 #[path = "expansion/mod.rs"]
 pub mod __private;
 
+/// Compiles a pipeline.
+pub use fuseline_macros::pipeline;
+
+/// Marks a record's time and value.
+pub use fuseline_macros::Event;
+
 pub use aggregate::{Aggregate, Merge, in_parts};
 pub use either::Either;
 pub use error::{BadRow, Error, ErrorKind};
 pub use exec::{Control, Status};
 pub use flow::Halt;
 pub use operator::window::{Action, Firing, Trigger, TriggerContext, Windowed};
-pub use operator::{Context, Emitter, WindowEmitter};
+pub use operator::{Context, Emitter, NoTimers, WindowEmitter};
 #[cfg(feature = "async")]
 pub use pipeline::ResultStream;
 pub use pipeline::{Pipeline, Runnable, TimedPipeline};
@@ -44,6 +53,8 @@ pub use time::{ManualClock, Timestamp, Window};
 
 /// What a file that writes pipelines needs: `use fuseline::prelude::*;`.
 pub mod prelude {
+    pub use fuseline_macros::{Event, pipeline};
+
     pub use crate::aggregate::{
         Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Min, MinBy,
         Quantile, StdDev, Sum, TopN, Variance, in_parts,

@@ -54,5 +54,5 @@ pub(crate) mod wiring {
     pub use super::columns::Columns;
     pub use super::draft::Draft;
     pub use super::extremes::{MaxAt, MinAt};
-    pub use super::reader::{Needs, Valued};
+    pub use super::reader::{Borrowed, Computed, Needs, Valued};
 }

@@ -18,6 +18,11 @@ pub trait Body<T>: Send + Sync {
     /// Buffers that it uses again. They hold nothing between records.
     type Scratch: Default + Send;
 
+    /// Refuses settings that are known only at run time.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Puts one record through every stage.
     fn push(
         &self,
@@ -214,6 +219,7 @@ impl<T, B: Body<T>> Stage<T> for Fused<B> {
         down: D,
         _: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<B, T, D>, Error> {
+        self.body.check()?;
         let marks = match self.event_time(input) {
             Some(EventTime {
                 idle: Some(Duration::ZERO),

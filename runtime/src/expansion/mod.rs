@@ -1,6 +1,36 @@
 //! What the macros' expansions name. None of it is public API.
+//!
+//! The macro sees tokens, never types. All that depends on a type is decided here, through a
+//! witness [`Ty`]: which kind of head it is, whether a key can be printed, whether records have time.
+//!
+//! A mistake should give one error. So what may fail is either a [`need`], or is followed by a
+//! [gate](gate); after both, rustc takes the rest of the pipeline to be in error, and is silent.
+
+#![allow(missing_docs)]
+
+pub mod body;
+mod gate;
+mod head;
+mod keying;
+mod merge;
+pub mod need;
+mod operators;
+mod select;
+mod sinks;
+mod stateless;
+mod timing;
+mod witness;
+
+pub use std::time::Duration;
+
+pub use keying::{Parts, no_key};
+pub use operators::{count, take};
+pub use select::{Gives, Lends};
+pub use timing::{MarkedTime, Stamped, TimeOf, TimeRead, signed_nanos};
+pub use witness::Ty;
 
 pub use crate::aggregate::wiring::*;
+pub use crate::aggregate::{Max, Min, Sum};
 pub use crate::exec::{
     AsIs, BadRows, Body, End, EventTime, Fused, KeyBy, Keyed, Marks, MaxJump, ProcessingTime,
     Settings, SortByTime, Split, Stage, Strategy, Take, ToSink, Tuning,

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Reducer, Share, Yield};
+use super::{Reducer, Share, ShareRecord, Yield};
 use crate::Error;
 use crate::aggregate::wiring::{Columns, Needs};
 use crate::aggregate::{Arrival, Mergeable, Overflow, Regroup};
@@ -82,6 +82,17 @@ where
         arrival: Arrival,
     ) -> Result<(), Overflow> {
         self.columns.add(acc, carried, C::Needs::get(kept), arrival)
+    }
+}
+
+impl<T, C: Columns<T>, S: Send + Sync> ShareRecord for Aggregation<T, C, S>
+where
+    Kept<T, C>: Send,
+{
+    #[inline]
+    fn add_record(&self, acc: &mut C::Acc, record: &T, arrival: Arrival) -> Result<(), Overflow> {
+        self.columns
+            .add(acc, &self.columns.carry(record), Some(record), arrival)
     }
 }
 

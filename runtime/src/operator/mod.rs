@@ -37,7 +37,7 @@ pub use late::{DivertLate, DropLate, FailOnLate, OnLate};
 pub use one_record::{IntoField, OneRecord, Pick};
 pub use per_key::{Logic, PerKey};
 pub use process::{Context, HasOnTimer, NoTimers, OnTimer, Process, TimerFn, WithTimers};
-pub use reducer::{Reducer, Share, Yield};
+pub use reducer::{Reducer, Share, ShareRecord, Yield};
 pub use reductions::{Buffer, Reduce, Sides, Unprojected};
 pub use rolling::Rolling;
 pub(crate) use table::Table;

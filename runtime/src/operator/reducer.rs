@@ -49,6 +49,17 @@ pub trait Share: Reducer {
     ) -> Result<(), Overflow>;
 }
 
+/// A reducer that can add a whole record without using it up.
+pub trait ShareRecord: Reducer {
+    /// Adds one record.
+    fn add_record(
+        &self,
+        acc: &mut Self::Acc,
+        record: &Self::Record,
+        arrival: Arrival,
+    ) -> Result<(), Overflow>;
+}
+
 /// A reducer that has a result.
 pub trait Yield: Reducer {
     /// The result.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Reducer, Share, Yield};
+use super::{Reducer, Share, ShareRecord, Yield};
 use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
 use crate::{Either, Error};
 
@@ -72,6 +72,21 @@ where
     #[inline]
     fn add_shared(&self, acc: &mut Option<T>, next: &T, arrival: Arrival) -> Result<(), Overflow> {
         self.add(acc, next.clone(), arrival)
+    }
+}
+
+impl<V: Clone, O, F> ShareRecord for Reduce<V, O, F>
+where
+    Self: Reducer<Record = V>,
+{
+    #[inline]
+    fn add_record(
+        &self,
+        acc: &mut Self::Acc,
+        record: &V,
+        arrival: Arrival,
+    ) -> Result<(), Overflow> {
+        self.add(acc, self.carry(record.clone()), arrival)
     }
 }
 
@@ -239,7 +254,7 @@ impl<R: Reducer<Record: Send>> Reducer for Unprojected<R> {
     }
 }
 
-impl<R: Reducer<Record: Clone + Send>> Share for Unprojected<R> {
+impl<R: ShareRecord<Record: Send>> Share for Unprojected<R> {
     #[inline]
     fn add_shared(
         &self,
@@ -247,7 +262,7 @@ impl<R: Reducer<Record: Clone + Send>> Share for Unprojected<R> {
         record: &R::Record,
         arrival: Arrival,
     ) -> Result<(), Overflow> {
-        self.add(acc, record.clone(), arrival)
+        self.0.add_record(acc, record, arrival)
     }
 }
 

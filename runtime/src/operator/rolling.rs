@@ -2,9 +2,9 @@
 
 use super::per_key::Visit;
 use super::{Fault, Key, Logic, Output, Yield};
-use crate::Timestamp;
 use crate::aggregate::Arrival;
 use crate::flow::Halt;
+use crate::{Error, Timestamp};
 
 /// Emits `shape(key, result so far)` after each record.
 pub struct Rolling<R, S> {
@@ -33,6 +33,10 @@ where
     type Out = O;
     type State = R::Acc;
     type Scratch = ();
+
+    fn check(&self) -> Result<(), Error> {
+        self.reducer.check()
+    }
 
     fn describe(&self) -> String {
         "one accumulator per key, one result per record".into()

@@ -9,7 +9,7 @@ use crate::plan::{Plan, Step};
 use crate::{Error, Timestamp};
 
 /// `take(n)`. For the stages after it, the input ends with the last record that it takes.
-pub struct Take(pub usize);
+pub struct Take(pub i128);
 
 impl<T: Send> Stage<T> for Take {
     type Out = T;
@@ -28,9 +28,13 @@ impl<T: Send> Stage<T> for Take {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, D>, Error> {
+        if self.0 < 0 {
+            let error = Error::invalid("the count in `take` is negative");
+            return Err(error.with_mend("give it zero or more"));
+        }
         Ok(InOrder::new(
             Taking {
-                left: self.0,
+                left: self.0.try_into().unwrap_or(usize::MAX),
                 has_ended: false,
             },
             down,

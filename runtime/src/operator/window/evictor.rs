@@ -36,7 +36,7 @@ impl<R: Reducer> Reducer for Evicting<R> {
     fn check(&self) -> Result<(), Error> {
         match self.evict {
             Evict::Count(0) => {
-                Err(Error::invalid("`count` is zero").with_mend("give it at least 1"))
+                Err(Error::invalid("`count` is zero or less").with_mend("give it at least 1"))
             }
             Evict::Count(_) => self.reducer.check(),
             Evict::Older(age) => {

@@ -23,12 +23,7 @@ pub struct Rules<K, R, P, F, L> {
     types: PhantomData<fn(K, L)>,
 }
 
-impl<K, R: Reducer, P, F, L> Rules<K, R, P, F, L>
-where
-    P: FiringPolicy<R::In>,
-    F: WindowFunction<K, R>,
-    L: OnLate<R::In, F::Out>,
-{
+impl<K, R, P, F, L> Rules<K, R, P, F, L> {
     /// `lateness` is how long a window stays open after its end.
     pub fn new(reducer: R, policy: P, function: F, _late: L, lateness: Duration) -> Self {
         Self {

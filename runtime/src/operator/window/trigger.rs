@@ -216,7 +216,7 @@ impl<T> Trigger<T> for CountTrigger {
 
     fn check(&self) -> Result<(), Error> {
         if self.count == 0 {
-            return Err(Error::invalid("`count` is zero").with_mend("give it at least 1"));
+            return Err(Error::invalid("`count` is zero or less").with_mend("give it at least 1"));
         }
         self.timeout
             .map_or(Ok(()), |timeout| check_positive(timeout, "`timeout`"))

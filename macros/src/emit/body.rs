@@ -1,0 +1,294 @@
+//! A run of stateless stages, as one struct whose `push` is straight-line code.
+//!
+//! Its closures are bound first, each through the witness of its input. The struct is generic over
+//! them and holds none of the user's code, so no mistake is ever reported inside it.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::Ident;
+
+use super::function::{closure, place};
+use super::{time, variable};
+use crate::ast::Field;
+use crate::plan::{Body, Operation};
+use crate::stateless::{Fused, MAP, Slot};
+
+pub fn fused(body: &Body, span: Span) -> TokenStream {
+    let functions = Vec::from_iter(
+        body.operations
+            .iter()
+            .enumerate()
+            .map(|(index, (span, operation))| variable(name(operation), index, *span)),
+    );
+    let bindings = body
+        .operations
+        .iter()
+        .zip(&functions)
+        .map(|((span, operation), function)| bind(operation, function, *span));
+    let (definition, label) = (definition(body), body.labels.join(" | "));
+    let stamps = body
+        .operations
+        .iter()
+        .any(|(_, operation)| operation.stamps());
+    let event_time = if stamps {
+        at!(span=> event_time)
+    } else {
+        at!(span=> event_time: ::core::option::Option::None)
+    };
+    let keep = body
+        .keeps_bad_rows
+        .then(|| at!(span=> let ty = ty.or_bad_row();));
+    at! {span=>
+        let input = ty;
+        #(#bindings)*
+        #keep
+        let body = { #definition Stages(#(#functions),*) };
+        let stage = __fuseline::Fused { body, #event_time, label: #label };
+        let (pipeline, ty) = input.fusing(&stage).gate().fuse(pipeline, stage, ty);
+    }
+}
+
+fn name(operation: &Operation) -> &'static str {
+    match operation {
+        Operation::Unwrap(_) => "rows",
+        Operation::Call(stage, _) => stage.name,
+        Operation::Project(_) => "project",
+        Operation::Stamp { .. } | Operation::ImpliedStamp { .. } => "event_time",
+        Operation::Tee => "tee",
+        Operation::Divert(_) => "divert",
+    }
+}
+
+/// Binds `function`, and moves `ty` on.
+fn bind(operation: &Operation, function: &Ident, span: Span) -> TokenStream {
+    match operation {
+        Operation::Unwrap(_) => at!(span=> let (#function, ty) = ty.rows();),
+        Operation::Call(stage, user) => {
+            let (witness, closure) = (Ident::new(stage.witness, span), closure(user));
+            at!(span=> let (#function, ty) = ty.#witness(#closure);)
+        }
+        Operation::Project(fields) => project(fields, function, span),
+        Operation::Stamp {
+            time: options,
+            is_guarded,
+        } => {
+            let reader = time::reader(options, span);
+            let (max_delay, idle) = (
+                time::optional(options.max_delay.as_ref(), span),
+                time::optional(options.idle.as_ref(), span),
+            );
+            let time = if options.max_delay.is_some() {
+                at!(span=> MOVING)
+            } else {
+                at!(span=> STILL)
+            };
+            at! {span=>
+                let (#function, time) = (#reader, __fuseline::TimeOf::#time);
+                let event_time = ::core::option::Option::Some(__fuseline::EventTime {
+                    max_delay: #max_delay,
+                    idle: #idle,
+                    is_guarded: #is_guarded,
+                    ..::core::default::Default::default()
+                });
+            }
+        }
+        Operation::ImpliedStamp { is_required } => {
+            let require = is_required.then(
+                || at!(span=> let (ty, time) = __fuseline::need::time(ty, time).pass((ty, time));),
+            );
+            at!(span=> let (#function, event_time, time) = ty.with(&time).implied_time(); #require)
+        }
+        Operation::Tee => {
+            at!(span=> let (#function, ty) = __fuseline::need::clone(ty).pass(ty).tee();)
+        }
+        Operation::Divert(predicate) => {
+            let closure = closure(predicate);
+            at!(span=> let (#function, ty) = ty.divert(#closure);)
+        }
+    }
+}
+
+/// Moves the fields out of a record that is owned, and clones them out of a reference. Only the
+/// type tells which it is, so both closures are written.
+fn project(fields: &[Field], function: &Ident, span: Span) -> TokenStream {
+    let moved = fields.iter().enumerate().map(|(index, field)| {
+        let overlaps = |later: &Field| later.path.iter().zip(&field.path).all(|(a, b)| a == b);
+        let place = place(field);
+        match fields[index + 1..].iter().any(overlaps) {
+            true => at!(field.span=> ::core::clone::Clone::clone(&#place)),
+            false => place,
+        }
+    });
+    let cloned = fields
+        .iter()
+        .map(|Field { span, path }| at!(*span=> projection.field(&(*record) #(.#path)*)));
+    at! {span=>
+        let (#function, ty) = ty.projection().bind(|record| (#(#moved,)*), |projection, record| (#(#cloned,)*));
+    }
+}
+
+/// The struct `Stages`, and its `Body`.
+fn definition(
+    Body {
+        operations,
+        keeps_bad_rows,
+        ..
+    }: &Body,
+) -> TokenStream {
+    let mut records = vec![format_ident!("T0")];
+    let types = Vec::from_iter(operations.iter().map(|(_, operation)| {
+        let input = records.len() - 1;
+        if changes_type(operation) {
+            records.push(format_ident!("T{}", records.len()));
+        }
+        (input, records.len() - 1)
+    }));
+    let last = &records[records.len() - 1];
+    let out = match operations.last() {
+        Some((_, Operation::Tee | Operation::Divert(_))) => quote!(Result<#last, #last>),
+        _ if *keeps_bad_rows => quote!(Result<#last, Reject>),
+        _ => quote!(#last),
+    };
+
+    let mut code = quote!(out.record(record, meta)?;);
+    let (mut functions, mut bounds, mut scratches, mut scratch_types) =
+        (vec![], vec![], vec![], vec![]);
+    for (index, ((_, operation), (input, output))) in operations.iter().zip(types).enumerate().rev()
+    {
+        let (input, output) = (&records[input], &records[output]);
+        let slot = Slot {
+            function: format_ident!("{}_{index}", name(operation)),
+            scratch: format_ident!("scratch_{index}"),
+            input: quote!(#input),
+            output: quote!(#output),
+            rest: code,
+        };
+        let (function, scratch) = (slot.function.clone(), slot.scratch.clone());
+        let fused = fuse(
+            operation,
+            slot,
+            *keeps_bad_rows && index + 1 == operations.len(),
+        );
+        code = fused.code;
+        functions.insert(0, function);
+        bounds.insert(0, fused.bound);
+        scratches.extend(fused.scratch.is_some().then_some(scratch));
+        scratch_types.extend(fused.scratch);
+    }
+    // Pairs, as a long tuple is not `Default`.
+    let nest = |rest, first| quote!((#first, #rest));
+    let scratch = scratches
+        .iter()
+        .map(|name| quote!(#name))
+        .fold(quote!(()), nest);
+    let scratch_type = scratch_types.iter().cloned().fold(quote!(()), nest);
+    let generics = Vec::from_iter((0..operations.len()).map(|index| format_ident!("F{index}")));
+    let check = operations
+        .iter()
+        .position(|(_, operation)| operation.stamps())
+        .map(|index| {
+            let index = syn::Index::from(index);
+            quote!(fn check(&self) -> Result<(), Error> { self.#index.check() })
+        });
+    quote! {
+        use __fuseline::body::*;
+
+        struct Stages<#(#generics),*>(#(#generics),*);
+
+        impl<#(#records,)* #(#generics),*> Body<T0> for Stages<#(#generics),*>
+        where
+            #(#generics: #bounds + Send + Sync,)*
+            #(#scratch_types: Send,)*
+        {
+            type Out = #out;
+            type Scratch = #scratch_type;
+
+            #[inline]
+            fn push(
+                &self,
+                #scratch: &mut Self::Scratch,
+                marks: &mut Marks,
+                record: T0,
+                meta: Meta<'_>,
+                out: &mut impl Push<Self::Out>,
+            ) -> Flow {
+                let Self(#(#functions),*) = self;
+                #code
+                Ok(())
+            }
+
+            #check
+        }
+    }
+}
+
+fn changes_type(operation: &Operation) -> bool {
+    match operation {
+        Operation::Call(stage, _) => !stage.keeps_records,
+        other => matches!(other, Operation::Unwrap(_) | Operation::Project(_)),
+    }
+}
+
+fn fuse(operation: &Operation, mut slot: Slot, keeps_bad_rows: bool) -> Fused {
+    let raise = |stage: &str| quote!(.map_err(|bad| bad.raise(#stage, meta.origin))?);
+    if let Operation::Call(stage, _) = operation
+        && stage.rejects
+        && !keeps_bad_rows
+    {
+        let (raise, rest) = (raise(&format!("`{}`", stage.name)), slot.rest);
+        slot.rest = quote!(let record = record #raise; #rest);
+    }
+    let Slot {
+        function,
+        input,
+        output,
+        rest,
+        ..
+    } = &slot;
+    let reads_time = quote!(ReadTime<#input>);
+    match operation {
+        Operation::Call(stage, _) => (stage.fuse)(&slot),
+        Operation::Project(_) => (MAP.fuse)(&slot),
+        Operation::Unwrap(stage) => {
+            let raise = raise(stage);
+            Fused::new(
+                quote!(Fn(#input) -> Result<#output, Reject>),
+                quote!(let record = #function(record) #raise; #rest),
+            )
+        }
+        Operation::Stamp { .. } if keeps_bad_rows => Fused::new(
+            reads_time,
+            quote! {
+                match #function.stamp(&record, meta) {
+                    Ok(meta) => {
+                        let record = Ok(record);
+                        #rest
+                        marks.after(meta, out)?;
+                    }
+                    Err(bad) => out.record(Err(bad), meta)?,
+                }
+            },
+        ),
+        Operation::Stamp { .. } | Operation::ImpliedStamp { .. } => {
+            let (stamp, raise) = match operation {
+                Operation::Stamp { .. } => (quote!(stamp(&record, meta)), raise("`event_time`")),
+                _ => (
+                    quote!(stamp_unless_timed(&record, meta, marks)),
+                    raise("an `event_time` stage"),
+                ),
+            };
+            Fused::new(
+                reads_time,
+                quote!(let meta = #function.#stamp #raise; #rest marks.after(meta, out)?;),
+            )
+        }
+        Operation::Tee => Fused::new(
+            quote!(Fn(&#input) -> #input),
+            quote!(out.record(Err(#function(&record)), meta)?; let record = Ok(record); #rest),
+        ),
+        Operation::Divert(_) => Fused::new(
+            quote!(Fn(&#input) -> bool),
+            quote!(let record = if #function(&record) { Err(record) } else { Ok(record) }; #rest),
+        ),
+    }
+}

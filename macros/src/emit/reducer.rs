@@ -1,0 +1,142 @@
+//! What folds a key's records, or a window's. `records` is the witness of their type.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Ident, Path};
+
+use super::function::{closure, place, selection};
+use super::keyed::require_whole;
+use super::{count, variable};
+use crate::ast::{Aggregate, Aggregates, Count, Reduction, Selector};
+
+pub fn reducer(reduction: &Reduction, span: Span) -> TokenStream {
+    let whole = require_whole(span);
+    let own = at! {span=>
+        #whole
+        let (own, owned) = records.own();
+        let (own, owned, records) = __fuseline::need::clone(owned).pass((own, owned, records));
+    };
+    let builtin = |name: &str| {
+        let name = format_ident!("{name}", span = Span::mixed_site().located_at(span));
+        at!(span=> __fuseline::#name)
+    };
+    match reduction {
+        Reduction::Reduce(function) => {
+            let function = closure(function);
+            at!(span=> { #own owned.reduce(own, #function) })
+        }
+        Reduction::IntoField(aggregate, field) => {
+            let place = place(field);
+            let select =
+                at!(field.span=> let select = __fuseline::Lends.bind(records, |record| &#place););
+            let column = column(&builtin(aggregate), Some(select), field.span);
+            at!(span=> { #own let column = #column; owned.into_field(own, column, |record| &mut #place) })
+        }
+        Reduction::Pick(aggregate, selector) => {
+            let column = column(&builtin(aggregate), Some(select(selector)), selector.span());
+            at!(span=> { #own __fuseline::Pick::new(own, #column) })
+        }
+        Reduction::Aggregate(Aggregates::One(one), _) => {
+            aggregation(&aggregate(one), &at!(span=> |value| value), span)
+        }
+        Reduction::Aggregate(Aggregates::Named(path, named), _) => {
+            let names = Vec::from_iter(named.iter().map(|(name, _)| name));
+            let values = Vec::from_iter(
+                named
+                    .iter()
+                    .enumerate()
+                    .map(|(index, (_, aggregate))| variable("value", index, aggregate.value.span)),
+            );
+            let nest = |rest, first| at!(span=> (#first, #rest));
+            let columns = named
+                .iter()
+                .rev()
+                .map(|(_, one)| aggregate(one))
+                .reduce(nest)
+                .unwrap_or_default();
+            let pattern = values.iter().rev().map(|value| quote!(#value)).reduce(nest);
+            let (definition, path) = match path {
+                Some(path) => (None, path.clone()),
+                None => (
+                    Some(definition(&names)),
+                    Path::from(format_ident!("Aggregates")),
+                ),
+            };
+            aggregation(
+                &columns,
+                &at!(span=> { #definition |#pattern| #path { #(#names: #values),* } }),
+                span,
+            )
+        }
+    }
+}
+
+fn select(selector: &Selector) -> TokenStream {
+    selection(selector, &at!(selector.span()=> records))
+}
+
+fn aggregation(columns: &TokenStream, shape: &TokenStream, span: Span) -> TokenStream {
+    at!(span=> {
+        let reducer = __fuseline::Aggregation::new(records.phantom(), #columns, #shape);
+        __fuseline::need::carried(__fuseline::Ty::of(&reducer), records).pass(reducer)
+    })
+}
+
+fn aggregate(
+    Aggregate {
+        value,
+        selector,
+        parameter,
+        name,
+    }: &Aggregate,
+) -> TokenStream {
+    let (span, tokens) = (value.span, &value.tokens);
+    let value = match parameter {
+        Some(size) if name == "TopN" => {
+            let size = count(&Count::Dynamic(size.clone()), span);
+            at!(span=> #tokens.with(#size))
+        }
+        Some(parameter) => {
+            let parameter = &parameter.tokens;
+            at!(span=> #tokens.with(#parameter))
+        }
+        None => tokens.clone(),
+    };
+    column(&value, selector.as_ref().map(select), span)
+}
+
+/// `select` binds the variable of that name, if there is a selector.
+fn column(aggregate: &TokenStream, select: Option<TokenStream>, span: Span) -> TokenStream {
+    let draft = match select {
+        Some(_) => at!(span=> select.draft(#aggregate)),
+        None => at!(span=> __fuseline::Draft::new(records.phantom(), #aggregate).bare()),
+    };
+    at!(span=> {
+        #select
+        let column = #draft.carry().adapt().specialize().column();
+        records.column(&column).gate().pass(column)
+    })
+}
+
+/// The struct that named aggregates make.
+fn definition(names: &[&Ident]) -> TokenStream {
+    let types = Vec::from_iter((0..names.len()).map(|index| format_ident!("T{index}")));
+    let format =
+        Vec::from_iter(names.iter().map(|name| format!("{}={{:?}}", name.unraw()))).join(" ");
+    quote! {
+        use __fuseline::body::{Deserialize, Serialize, fmt};
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(crate = "__fuseline::body::serde")]
+        struct Aggregates<#(#types),*> {
+            #(pub #names: #types,)*
+        }
+
+        impl<#(#types: fmt::Debug),*> fmt::Display for Aggregates<#(#types),*> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                ::core::write!(f, #format, #(self.#names),*)
+            }
+        }
+    }
+}
