@@ -22,6 +22,7 @@ mod operator;
 mod pipeline;
 mod place;
 mod plan;
+mod row;
 mod summary;
 
 #[doc(hidden)]
@@ -65,6 +66,10 @@ pub mod prelude {
         Control, Either, Firing, ManualClock, Pipeline, Summary, TimedPipeline, Timestamp, Window,
         Windowed,
     };
+    #[cfg(feature = "csv")]
+    pub use crate::{sink::write_csv, source::read_csv};
+    #[cfg(feature = "jsonl")]
+    pub use crate::{sink::write_jsonl, source::read_jsonl};
     #[cfg(feature = "kafka")]
     pub use crate::{
         sink::write_kafka,

@@ -24,7 +24,7 @@ pub(crate) trait ByteSink<T>: Sink<T> {
     fn write_bytes(&mut self, bytes: &[u8]) -> Flow;
 
     /// Called after every step, which on a finite source is a tenth of a second at most.
-    fn pause(&mut self, is_live: bool) -> Flow;
+    fn pause(&mut self) -> Flow;
 
     /// Ends a run that failed. Returns a note on where the results are, if that needs saying.
     fn abort(&mut self) -> Option<String>;
@@ -32,7 +32,6 @@ pub(crate) trait ByteSink<T>: Sink<T> {
 
 pub(crate) struct Encoding<S> {
     sink: S,
-    is_live: bool,
     is_main: bool,
     has_halted: bool,
     written: u64,
@@ -41,12 +40,7 @@ pub(crate) struct Encoding<S> {
 }
 
 impl<S> Encoding<S> {
-    pub(crate) fn open<T>(
-        mut sink: S,
-        is_live: bool,
-        is_main: bool,
-        run: &Rc<Run>,
-    ) -> Result<Self, Error>
+    pub(crate) fn open<T>(mut sink: S, is_main: bool, run: &Rc<Run>) -> Result<Self, Error>
     where
         S: Sink<T>,
     {
@@ -54,7 +48,6 @@ impl<S> Encoding<S> {
         sink.open()?;
         Ok(Self {
             sink,
-            is_live,
             is_main,
             has_halted: false,
             written: 0,
@@ -156,7 +149,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
         }
         let flow = match signal {
             Signal::Close => self.sink.close().map_err(Into::into),
-            Signal::Flush if !self.has_halted => self.sink.pause(self.is_live),
+            Signal::Flush if !self.has_halted => self.sink.pause(),
             Signal::Abort => {
                 self.run.notes.borrow_mut().extend(self.sink.abort());
                 Ok(())

@@ -2,12 +2,16 @@
 
 mod clock;
 mod convert;
+mod text;
 mod timestamp;
 mod window;
 mod zone;
 
 pub(crate) use clock::Clock;
 pub use clock::ManualClock;
+pub(crate) use text::SERDE_NAME;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) use text::with_format;
 pub use timestamp::Timestamp;
 pub(crate) use timestamp::{Spelled, nanos};
 pub use window::Window;

@@ -16,9 +16,7 @@ const NANOS_PER_MILLI: i64 = 1_000_000;
 /// assert_eq!(time.as_millis(), 61_500);
 /// assert_eq!(time.to_string(), "1970-01-01T00:01:01.5Z");
 /// ```
-#[derive(
-    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(i64);
 
 impl Timestamp {

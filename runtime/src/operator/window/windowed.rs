@@ -3,7 +3,7 @@ use std::fmt;
 use crate::Window;
 
 /// One window's result for one key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub struct Windowed<K, V> {
     /// The key; `()` after `window_all`.
     pub key: K,

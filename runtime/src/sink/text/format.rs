@@ -5,6 +5,11 @@ use crate::exec::Encode;
 
 /// How records of one type become text. Each thread encodes with a clone.
 pub trait Format<T>: Clone + Send {
+    /// Checks its options. If the source is live, it must hold no record back.
+    fn open(&mut self, _is_live: bool) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Appends a record with its line end.
     fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> Result<(), Error>;
 

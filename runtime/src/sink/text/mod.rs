@@ -1,6 +1,10 @@
 //! Sinks that write text. Any [`Format`] goes with any [`Output`].
 
+#[cfg(feature = "csv")]
+mod csv;
 mod format;
+#[cfg(feature = "jsonl")]
+mod jsonl;
 mod lines;
 mod output;
 
@@ -8,7 +12,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+#[cfg(feature = "csv")]
+pub use csv::{WriteCsv, write_csv};
 use format::{Encoder, Format};
+#[cfg(feature = "jsonl")]
+pub use jsonl::{WriteJsonl, write_jsonl};
 #[doc(hidden)]
 pub use lines::print;
 pub use lines::{WriteLines, write_lines};
@@ -30,6 +38,7 @@ pub struct TextSink<F, W> {
     /// Whole records that have not been written yet.
     text: Vec<u8>,
     output: Output<W>,
+    is_live: bool,
 }
 
 impl<F, W: Write> TextSink<F, W> {
@@ -38,6 +47,7 @@ impl<F, W: Write> TextSink<F, W> {
             encoder: Encoder(format),
             text: Vec::new(),
             output,
+            is_live: false,
         }
     }
 
@@ -50,6 +60,7 @@ impl<F, W: Write> TextSink<F, W> {
 
 impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
     fn open(&mut self) -> Result<(), Error> {
+        self.encoder.0.open(self.is_live)?;
         self.output.open()
     }
 
@@ -107,8 +118,8 @@ impl<T, F: Format<T>, W: Write> ByteSink<T> for TextSink<F, W> {
         self.output.write(bytes)
     }
 
-    fn pause(&mut self, is_live: bool) -> Result<(), Halt> {
-        match is_live {
+    fn pause(&mut self) -> Result<(), Halt> {
+        match self.is_live {
             true => Sink::<T>::flush(self),
             false if self.output.is_stdout() => self.write_out(),
             false => Ok(()),
@@ -128,11 +139,12 @@ impl<T: Send, F: Format<T>, W: Write> End<T> for TextSink<F, W> {
     }
 
     fn attach(
-        self,
+        mut self,
         input: &Nature,
         is_main: bool,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, F, W>, Error> {
-        Encoding::open::<T>(self, input.is_live, is_main, run)
+        self.is_live = input.is_live;
+        Encoding::open::<T>(self, is_main, run)
     }
 }

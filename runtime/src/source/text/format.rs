@@ -78,3 +78,23 @@ fn check(row: &[u8]) -> Result<&str, String> {
         format!("the text is not UTF-8 at byte {at} ({byte:#04x}); save the file as UTF-8")
     })
 }
+
+/// The byte that ends the first line of `text`, once that is clear: `\r` only if it stands alone.
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(super) fn first_newline(text: &[u8], is_whole: bool) -> Option<u8> {
+    let end = &text[memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())..];
+    // Python's `csv` module leaves `\r\r\n` on Windows.
+    match end.iter().find(|&&byte| byte != b'\r') {
+        Some(b'\n') => Some(b'\n'),
+        Some(_) => Some(b'\r'),
+        None => is_whole.then_some(b'\n'),
+    }
+}
+
+/// As much of `text` as a message should show.
+pub(super) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

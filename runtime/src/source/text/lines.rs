@@ -41,7 +41,7 @@ impl Decoder for Lines {
 
     #[inline]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<String>) -> Result<(), Halt> {
-        each_line(text, rows, |place, line, rows| {
+        each_line(text, b'\n', rows, |place, line, rows| {
             rows.record(place, line.into(), line.as_bytes())
         })
     }
@@ -51,11 +51,12 @@ impl Decoder for Lines {
 #[inline]
 pub(super) fn each_line<T, R: Rows<T>>(
     text: &[u8],
+    newline: u8,
     rows: &mut R,
     mut read: impl FnMut(usize, &str, &mut R) -> Result<(), Halt>,
 ) -> Result<(), Halt> {
     let checked = Checked::new(text);
-    let (mut ends, mut start, mut place) = (memchr::memchr_iter(b'\n', text), 0, 0);
+    let (mut ends, mut start, mut place) = (memchr::memchr_iter(newline, text), 0, 0);
     while start < text.len() {
         let end = ends.next().unwrap_or(text.len());
         let line = start..end - usize::from(text[start..end].ends_with(b"\r"));

@@ -4,8 +4,12 @@
 //! on any thread.
 
 mod buffer;
+#[cfg(feature = "csv")]
+mod csv;
 mod format;
 mod input;
+#[cfg(feature = "jsonl")]
+mod jsonl;
 mod lines;
 mod stream;
 mod tail;
@@ -14,9 +18,15 @@ mod transport;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+#[cfg(feature = "csv")]
+pub(crate) use csv::check_delimiter;
+#[cfg(feature = "csv")]
+pub use csv::{ReadCsv, read_csv};
 use format::Format;
 use input::Input;
 pub use input::{Anything, IntoInput, follow, socket, stdin};
+#[cfg(feature = "jsonl")]
+pub use jsonl::{ReadJsonl, read_jsonl};
 pub use lines::{ReadLines, read_lines};
 use stream::{Block, Stream};
 use transport::Transport;

@@ -1,10 +1,11 @@
 //! Cuts one file or connection into chunks of whole records.
 
+use std::fmt;
 use std::io::{self, ErrorKind as IoKind};
 use std::sync::Arc;
 
 use super::buffer::{Buffer, Text};
-use super::format::{Decoder, Format};
+use super::format::{Decoder, Format, excerpt};
 use super::transport::Bytes;
 use crate::source::{Chunk, Next, Rows, SourceContext};
 use crate::{Error, ErrorKind, Halt, Place};
@@ -170,7 +171,15 @@ impl<D: Decoder> Stream<D> {
             None if window.len() > self.max_record_size => {
                 return Err(self.too_long(decoder.why_endless(window)));
             }
-            None if self.is_whole() => (window.len(), true),
+            // One line can be a bad row, but here the rest of the file would go with it.
+            None if self.is_whole() => match decoder.why_endless(window) {
+                Some(cause) if window.trim_ascii_end().contains(&decoder.newline()) => {
+                    return Err(self
+                        .endless(format_args!("runs to the end of the input: {cause}"))
+                        .with_mend("close it"));
+                }
+                _ => (window.len(), true),
+            },
             None => return Ok(None),
         };
         let (text, lines) = self.take(len, decoder.newline());
@@ -197,13 +206,20 @@ impl<D: Decoder> Stream<D> {
             self.max_record_size,
             cause.unwrap_or("a line end may be missing"),
         );
-        let start = String::from_utf8_lossy(&self.buffer.unread()[..limit.min(40)]);
-        let message = format_args!(
-            "the record that starts {start:?} is longer than {limit} bytes, so {cause}"
-        );
-        Error::new(ErrorKind::BadRow, message)
-            .at(Place::new(&self.name, "line", self.position.lines + 1))
+        self.endless(format_args!("is longer than {limit} bytes: {cause}"))
             .with_mend("mend it, or raise the limit with `.max_record_size(bytes)`")
+    }
+
+    fn endless(&self, fault: fmt::Arguments<'_>) -> Error {
+        let unread = self.buffer.unread();
+        let start = excerpt(&String::from_utf8_lossy(
+            &unread[..unread.len().min(self.max_record_size).min(400)],
+        ));
+        Error::new(
+            ErrorKind::BadRow,
+            format_args!("the record that starts {start:?} {fault}"),
+        )
+        .at(Place::new(&self.name, "line", self.position.lines + 1))
     }
 
     fn unreadable(&self, cause: io::Error) -> Error {
