@@ -39,7 +39,7 @@ fn sample() -> Vec<Reading> {
 
 /// Runs it, and shows its results.
 fn shown(pipeline: impl Pipeline<Item: std::fmt::Debug + Send>) -> String {
-    format!("{:?}", pipeline.collect().unwrap()).replace('"', "")
+    format!("{:?}", pipeline.collect().unwrap()).replace(['"', '\\'], "")
 }
 
 /// Runs it, and shows each result as `key start..end value`, in seconds.
