@@ -75,5 +75,7 @@ pub mod prelude {
         sink::write_kafka,
         source::{Offsets, read_kafka},
     };
+    #[cfg(feature = "parquet")]
+    pub use crate::{sink::write_parquet, source::read_parquet};
     pub use std::io::stdout;
 }

@@ -34,6 +34,11 @@ impl Halt {
         self.0.0.is_some()
     }
 
+    /// For a halt that no record caused: a failure, or else a quiet stop.
+    pub(crate) fn into_outcome(self) -> Result<(), Error> {
+        self.0.0.map_or(Ok(()), Err)
+    }
+
     pub(crate) fn into_error(self, inputs: &Inputs) -> Option<Error> {
         let (error, origin) = *self.0;
         let error = error?;

@@ -54,6 +54,12 @@ impl Layout {
         self.root.is_certain()
     }
 
+    /// The largest id, and how many columns there are. One of them changes whenever the ids do.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn size(&self) -> (usize, usize) {
+        (self.nodes, self.root.columns.end)
+    }
+
     /// For each column, a number that stays the same while others are learnt.
     pub(crate) fn ids(&self) -> Vec<usize> {
         self.leaves().iter().map(|leaf| leaf.id).collect()

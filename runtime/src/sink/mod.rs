@@ -5,6 +5,8 @@ mod contract;
 pub(crate) mod file;
 #[cfg(feature = "kafka")]
 mod kafka;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod text;
 
 #[doc(hidden)]
@@ -13,4 +15,6 @@ pub(crate) use closures::{Collect, TryForEach};
 pub use contract::Sink;
 #[cfg(feature = "kafka")]
 pub use kafka::{WriteKafka, write_kafka};
+#[cfg(feature = "parquet")]
+pub use parquet::{WriteParquet, write_parquet};
 pub use text::*;

@@ -7,7 +7,11 @@ pub(crate) mod handoff;
 mod kafka;
 mod liveness;
 mod memory;
+#[cfg(feature = "parquet")]
+mod parquet;
 pub(crate) mod paths;
+#[cfg(any(feature = "csv", feature = "parquet"))]
+mod shape;
 #[cfg(feature = "async")]
 mod stream;
 mod text;
@@ -21,6 +25,8 @@ pub use liveness::Pushed;
 pub use liveness::{Finite, Live, finite, live};
 #[doc(hidden)]
 pub use memory::{Pulled, Slice};
+#[cfg(feature = "parquet")]
+pub use parquet::{ReadParquet, read_parquet};
 #[cfg(feature = "async")]
 pub use stream::{FromStream, from_stream};
 pub use text::*;

@@ -6,7 +6,7 @@ mod format;
 #[cfg(feature = "jsonl")]
 mod jsonl;
 mod lines;
-mod output;
+pub(super) mod output;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -25,7 +25,6 @@ use output::Output;
 
 use super::Sink;
 use crate::exec::{ByteSink, Downstream, Encode, Encoding, End, Nature, Run};
-use crate::place::Inputs;
 use crate::{Error, Halt};
 
 /// How much text is gathered for one write.
@@ -83,10 +82,7 @@ impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
     fn close(&mut self) -> Result<(), Error> {
         self.encoder.0.settle(true, &mut self.text)?;
         let closed = self.write_out().and_then(|()| self.output.close());
-        closed
-            .err()
-            .and_then(|halt| halt.into_error(&Inputs::default()))
-            .map_or(Ok(()), Err)
+        closed.or_else(Halt::into_outcome)
     }
 
     fn file(&self) -> Option<PathBuf> {

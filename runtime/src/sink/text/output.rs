@@ -65,7 +65,7 @@ impl<W: Write> Output<W> {
         }
     }
 
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match &self.0 {
             Kind::Unopened(path) | Kind::File { path, .. } => path.display().to_string(),
             _ if self.is_stdout() => "stdout".into(),
@@ -73,14 +73,14 @@ impl<W: Write> Output<W> {
         }
     }
 
-    pub(super) fn file(&self) -> Option<PathBuf> {
+    pub(crate) fn file(&self) -> Option<PathBuf> {
         match &self.0 {
             Kind::Unopened(path) => replaceable(path),
             _ => None,
         }
     }
 
-    pub(super) fn open(&mut self) -> Result<(), Error> {
+    pub(crate) fn open(&mut self) -> Result<(), Error> {
         if let Kind::Unopened(path) = &self.0 {
             let file = Box::new(Codec::of(path)?.pack(StagedFile::create(path)?)?);
             self.0 = Kind::File {
@@ -92,7 +92,7 @@ impl<W: Write> Output<W> {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<(), Halt> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Halt> {
         self.open()?;
         let written = match &mut self.0 {
             _ if bytes.is_empty() => Ok(()),
@@ -128,7 +128,7 @@ impl<W: Write> Output<W> {
         self.judge(flushed)
     }
 
-    pub(super) fn close(&mut self) -> Result<(), Halt> {
+    pub(crate) fn close(&mut self) -> Result<(), Halt> {
         self.open()?;
         let Kind::File { file, .. } = &mut self.0 else {
             return self.show();

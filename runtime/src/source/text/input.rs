@@ -85,7 +85,7 @@ pub enum Input {
 }
 
 impl Input {
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match self {
             Self::Paths(path) | Self::Follow(path) => path.display().to_string(),
             Self::Stdin => "stdin".into(),
@@ -104,7 +104,7 @@ impl Input {
         }
     }
 
-    pub(super) fn files(&self) -> Vec<PathBuf> {
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
         match self {
             Self::Paths(path) => paths::expand(path).unwrap_or_default(),
             Self::Follow(path) => vec![path.clone()],
@@ -115,7 +115,7 @@ impl Input {
 }
 
 /// Whether `path` is a pipe or a device.
-pub(super) fn can_block(path: &Path) -> bool {
+pub(crate) fn can_block(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.is_file())
 }
 

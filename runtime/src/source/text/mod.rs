@@ -7,13 +7,13 @@ mod buffer;
 #[cfg(feature = "csv")]
 mod csv;
 mod format;
-mod input;
+pub(super) mod input;
 #[cfg(feature = "jsonl")]
 mod jsonl;
 mod lines;
 mod stream;
 mod tail;
-mod transport;
+pub(super) mod transport;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

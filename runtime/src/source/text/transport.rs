@@ -21,9 +21,9 @@ const ROOM: usize = 1 << 20;
 const BACKLOG: usize = 12 << 20;
 
 /// Bytes to read. It never blocks: `WouldBlock` means that there are none yet.
-pub(super) type Bytes = Box<dyn Read + Send>;
+pub(crate) type Bytes = Box<dyn Read + Send>;
 
-pub(super) struct Transport {
+pub(crate) struct Transport {
     pub(super) input: Input,
     /// What a glob matched when the run started.
     files: Option<Vec<PathBuf>>,
@@ -33,7 +33,7 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub(super) fn new(input: Input) -> Self {
+    pub(crate) fn new(input: Input) -> Self {
         Self {
             input,
             files: None,
@@ -57,7 +57,7 @@ impl Transport {
     }
 
     /// Opens the stream with this index, if there is one, and names it.
-    pub(super) fn open(
+    pub(crate) fn open(
         &mut self,
         index: usize,
         waker: &Waker,

@@ -8,8 +8,8 @@ use super::Options;
 use super::cell::{Cause, Fault};
 use super::row::Binding;
 use super::scan::{Cells, Scanner, unquote};
-use super::shape::Shape;
 use super::table::Columns;
+use crate::source::shape::{Shape, bind, is_like};
 use crate::source::text::format::{excerpt, first_newline};
 use crate::{Error, ErrorKind, Place, Timestamp};
 
@@ -285,31 +285,13 @@ impl Search<'_> {
         Err(self.error(header, message).with_mend(mend))
     }
 
-    /// Gives each field the column of its exact name, else the one that is like it.
     fn bind(&self, header: &Line, fields: &[&str], is_ordered: bool) -> Result<Binding, Error> {
-        let names = header.names();
-        let (mut columns, mut bound) = (Vec::new(), Vec::new());
-        for &field in fields {
-            let has_exact = names.iter().any(|name| name == field);
-            let mut candidates = (0..names.len()).filter(|&column| match &*names[column] {
-                name if has_exact || fields.contains(&name) => name == field,
-                name => is_like(name, field) && !columns.contains(&column),
-            });
-            let (Some(column), rival) = (candidates.next(), candidates.next()) else {
-                continue;
-            };
-            if let Some(rival) = rival {
-                let (a, b) = (&names[column], &names[rival]);
-                let message = format!(
-                    "the field `{field}` could be column {} ({a:?}) or {} ({b:?})",
-                    column + 1,
-                    rival + 1
-                );
-                return Err(self.error(header, message).with_mend("rename one of them"));
-            }
-            columns.push(column);
-            bound.push(field.to_owned());
-        }
+        let bound = bind(&header.names(), fields)
+            .map_err(|message| self.error(header, message).with_mend("rename one of them"))?;
+        let (columns, bound): (_, Vec<_>) = bound
+            .into_iter()
+            .map(|(column, field)| (column, field.to_owned()))
+            .unzip();
         let is_in_order = is_ordered && bound.len() == fields.len();
         Ok(Binding {
             columns,
@@ -355,15 +337,4 @@ impl Search<'_> {
         let above = memchr::memchr_iter(line.newline, &self.text[..line.start]).count();
         Error::new(ErrorKind::BadRow, message).at(Place::new(self.name, "line", above as u64 + 1))
     }
-}
-
-/// Whether two names are the same but for case, spaces and punctuation.
-fn is_like(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars()
-            .filter(|sign| sign.is_alphanumeric())
-            .flat_map(char::to_lowercase)
-    }
-
-    a == b || (letters(a).next().is_some() && letters(a).eq(letters(b)))
 }

@@ -5,7 +5,6 @@ mod header;
 mod number;
 mod row;
 mod scan;
-mod shape;
 mod table;
 
 use std::marker::PhantomData;
@@ -16,9 +15,9 @@ use serde::de::DeserializeOwned;
 use super::format::Format;
 use super::{Anything, IntoInput, TextSource};
 use crate::Error;
+use crate::source::shape::Shape;
 use header::Search;
 use number::Notation;
-use shape::Shape;
 use table::Table;
 
 /// Reads each row as a `T`. See [`IntoInput`] for `from`.

@@ -131,3 +131,42 @@ impl<'de> Deserializer<'de> for &mut LastField {
         unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier
     }
 }
+
+/// Whether two names are the same but for case, spaces and punctuation.
+pub(super) fn is_like(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars()
+            .filter(|sign| sign.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+    }
+
+    a == b || (letters(a).next().is_some() && letters(a).eq(letters(b)))
+}
+
+/// Gives each field the column of its exact name, else the one that is like it, if there is one.
+pub(super) fn bind<'a>(
+    names: &[impl AsRef<str>],
+    fields: &[&'a str],
+) -> Result<Vec<(usize, &'a str)>, String> {
+    let mut bound = Vec::new();
+    for &field in fields {
+        let has_exact = names.iter().any(|name| name.as_ref() == field);
+        let mut candidates = (0..names.len()).filter(|&column| match names[column].as_ref() {
+            name if has_exact || fields.contains(&name) => name == field,
+            name => is_like(name, field) && bound.iter().all(|&(taken, _)| taken != column),
+        });
+        let (Some(column), rival) = (candidates.next(), candidates.next()) else {
+            continue;
+        };
+        if let Some(rival) = rival {
+            let (a, b) = (names[column].as_ref(), names[rival].as_ref());
+            return Err(format!(
+                "the field `{field}` could be column {} ({a:?}) or {} ({b:?})",
+                column + 1,
+                rival + 1
+            ));
+        }
+        bound.push((column, field));
+    }
+    Ok(bound)
+}

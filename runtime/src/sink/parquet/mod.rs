@@ -1,0 +1,161 @@
+//! `write_parquet`.
+
+mod builder;
+mod groups;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use parquet::errors::ParquetError;
+use serde::Serialize;
+
+use super::Sink;
+use super::text::output::{IntoOutput, Output};
+use crate::row::Layout;
+use crate::{Error, Halt};
+use builder::Builder;
+use groups::{Encoder, Group, Spool};
+
+/// A row group ends at this many rows, or about this many bytes.
+const GROUP_ROWS: usize = 1 << 17;
+const GROUP_BYTES: usize = 64 << 20;
+
+/// Writes each result as a row of Parquet, with the columns that `write_csv` would give it. See
+/// [`IntoOutput`] for `to`.
+///
+/// Parquet can be read only once it is whole, so a file appears when the run has succeeded.
+///
+/// ```
+/// use fuseline::prelude::*;
+///
+/// let mut file = Vec::new();
+/// pipeline!([("weir", 1.5), ("lock", 0.4)] | write_parquet(&mut file)).run()?;
+/// assert!(file.ends_with(b"PAR1"));
+/// # Ok::<(), fuseline::Error>(())
+/// ```
+pub fn write_parquet<Kind, To: IntoOutput<Kind>>(to: To) -> WriteParquet<To::Stream> {
+    WriteParquet {
+        output: to.into_output(),
+        layout: Layout::default(),
+        is_certain: false,
+        ids: Vec::new(),
+        builders: Vec::new(),
+        rows: 0,
+        bytes: 0,
+        spool: Spool::default(),
+        encoder: None,
+    }
+}
+
+/// The sink that [`write_parquet`] makes.
+#[must_use = "a sink does nothing until its pipeline is run"]
+pub struct WriteParquet<W> {
+    output: Output<W>,
+    layout: Layout,
+    is_certain: bool,
+    /// For each column, its place in `builders`.
+    ids: Vec<usize>,
+    builders: Vec<Builder>,
+    /// The size of the group that is being filled.
+    rows: usize,
+    bytes: usize,
+    spool: Spool,
+    /// `None` until the schema is known.
+    encoder: Option<Encoder>,
+}
+
+impl<W: Write> WriteParquet<W> {
+    fn learn(&mut self, record: &impl Serialize) -> Result<(), Error> {
+        let before = self.layout.size();
+        self.layout.learn(record)?;
+        self.is_certain = self.layout.is_certain();
+        if self.layout.size() != before {
+            self.ids = self.layout.ids();
+            self.builders
+                .resize_with(self.layout.size().0 + 1, Builder::default);
+        }
+        Ok(())
+    }
+
+    fn end_group(&mut self, is_last: bool) -> Result<(), Halt> {
+        let (rows, name) = (std::mem::take(&mut self.rows), self.output.name());
+        let failed = |cause: ParquetError| Error::io(format_args!("cannot write {name}"), cause);
+        let columns = self.builders.iter_mut().map(|builder| builder.finish(rows));
+        let group = Group {
+            rows,
+            columns: columns.collect(),
+        };
+        self.bytes = 0;
+        let mut encoder = match self.encoder.take() {
+            Some(encoder) => encoder,
+            None if is_last || (self.is_certain && group.has_types_for(&self.ids)) => {
+                let mut encoder =
+                    Encoder::new(self.layout.names(), self.layout.ids(), &group).map_err(failed)?;
+                for earlier in std::mem::take(&mut self.spool).replay().map_err(failed)? {
+                    let bytes = earlier.and_then(|earlier| encoder.encode(&earlier));
+                    self.output.write(&bytes.map_err(failed)?)?;
+                }
+                encoder
+            }
+            None => return Ok(self.spool.push(group).map_err(failed)?),
+        };
+        self.output
+            .write(&encoder.encode(&group).map_err(failed)?)?;
+        if is_last {
+            self.output.write(&encoder.finish().map_err(failed)?)?;
+            return self.output.close();
+        }
+        self.encoder = Some(encoder);
+        Ok(())
+    }
+
+    #[cold]
+    fn misfit(&self, column: usize, cause: &str) -> Error {
+        let (column, output) = (&self.layout.names()[column], self.output.name());
+        Error::io(
+            format_args!("cannot write column `{column}` to {output}"),
+            cause,
+        )
+    }
+}
+
+impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
+    fn open(&mut self) -> Result<(), Error> {
+        self.output.open()
+    }
+
+    #[inline]
+    fn write(&mut self, record: T) -> Result<(), Halt> {
+        if !self.is_certain {
+            self.learn(&record)?;
+        }
+        let mut misfit = None;
+        self.layout.flatten(&record, |column, cell| {
+            match self.builders[self.ids[column]].put(self.rows, cell) {
+                Ok(bytes) => self.bytes += bytes,
+                Err(cause) => misfit = misfit.or(Some((column, cause))),
+            }
+        })?;
+        if let Some((column, cause)) = misfit {
+            return Err(self.misfit(column, cause).into());
+        }
+        self.rows += 1;
+        self.bytes += self.ids.len() * size_of::<u64>();
+        if self.rows < GROUP_ROWS && self.bytes < GROUP_BYTES {
+            return Ok(());
+        }
+        self.end_group(false)
+    }
+
+    fn close(&mut self) -> Result<(), Error> {
+        self.end_group(true).or_else(Halt::into_outcome)
+    }
+
+    fn file(&self) -> Option<PathBuf> {
+        self.output.file()
+    }
+
+    fn describe(&self) -> String {
+        format!("write_parquet({})", self.output.name())
+    }
+}
