@@ -3,6 +3,7 @@
 mod events;
 mod kafka;
 mod parquet;
+mod progress;
 mod streams;
 
 #[track_caller]

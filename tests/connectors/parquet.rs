@@ -382,7 +382,7 @@ fn windows_are_written_as_flat_rows_with_real_timestamps() {
     }
     .run()
     .unwrap();
-    let time = |nanos| TimestampNanosecondArray::from(vec![nanos]).with_timezone("UTC");
+    let time = |nanos| TimestampNanosecondArray::from(vec![nanos]);
     let expected = batch! {
         "key": StringArray::from(vec!["a"]),
         "start": time(0),
@@ -449,4 +449,14 @@ fn an_earlier_file_survives_a_failed_run_and_a_run_that_reads_it() {
         .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
     assert_eq!(read::<Reading>(&path).unwrap(), readings(3).1);
+}
+
+#[test]
+fn a_file_may_go_to_any_writer_and_come_from_any_reader() {
+    let mut file = Vec::new();
+    pipeline!(readings(50).1 | write_parquet(&mut file))
+        .run()
+        .unwrap();
+    let read = pipeline!(read_parquet::<Reading>(std::io::Cursor::new(file))).collect();
+    assert_eq!(read.unwrap(), readings(50).1);
 }

@@ -57,7 +57,8 @@ impl Values {
             Cell::F64(_) => Self::F64(Float64Builder::new()),
             Cell::Text(_) => Self::Text(StringBuilder::new()),
             Cell::Bytes(_) => Self::Bytes(BinaryBuilder::new()),
-            Cell::Time(_) => Self::Time(TimestampNanosecondBuilder::new().with_timezone("UTC")),
+            // With a zone, DuckDB reads nanoseconds as a type that `epoch_ms` does not take.
+            Cell::Time(_) => Self::Time(TimestampNanosecondBuilder::new()),
         })
     }
 }
