@@ -233,7 +233,7 @@ pub trait TimedPipeline: Pipeline<Time = Timed> {}
 impl<P: Pipeline<Time = Timed>> TimedPipeline for P {}
 
 /// Whether a pipeline is known to have time.
-pub trait Timedness {
+pub trait Timedness: Send + Sync + 'static {
     /// That of a merge with a pipeline that is `Other`.
     type And<Other: Timedness>: Timedness;
 }
