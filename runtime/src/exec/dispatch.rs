@@ -43,8 +43,11 @@ impl Dispatcher {
         }
     }
 
-    fn wanted(&self) -> usize {
-        self.run.tuning.chunk.unwrap_or_else(|| self.pace.chunk())
+    fn wanted<T>(&self, down: &impl Downstream<T>) -> usize {
+        self.run
+            .tuning
+            .chunk
+            .unwrap_or_else(|| self.pace.chunk(|| down.appetite().chunk))
     }
 
     fn in_pieces(&self) -> bool {
@@ -73,9 +76,9 @@ impl Dispatcher {
     ) -> Flow {
         let mut since = Instant::now();
         let mut has_more = true;
-        while has_more && let Some(chunk) = next(self.wanted(), down) {
+        while has_more && let Some(chunk) = next(self.wanted(down), down) {
             if self.in_pieces() {
-                let second = next(self.wanted(), down);
+                let second = next(self.wanted(down), down);
                 has_more = second.is_some();
                 // A lone chunk, as a live source gives, is not worth waking a thread for.
                 if has_more || self.run.tuning.strategy.is_some() {
@@ -83,7 +86,7 @@ impl Dispatcher {
                     self.as_pieces(down, &mut since, |this, down| {
                         ready.next().or_else(|| {
                             let chunk = (has_more && this.in_pieces())
-                                .then(|| next(this.wanted(), down))?;
+                                .then(|| next(this.wanted(down), down))?;
                             has_more = chunk.is_some();
                             chunk
                         })

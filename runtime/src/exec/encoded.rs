@@ -161,6 +161,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
 
     fn appetite(&self) -> Appetite {
         Appetite {
+            chunk: super::CACHED,
             pieces: false,
             watermarks: false,
             step: usize::MAX,

@@ -153,6 +153,7 @@ impl<T: Send, S: Sink<T>> Downstream<T> for Sinking<T, S> {
     fn appetite(&self) -> Appetite {
         Appetite {
             pieces: false,
+            chunk: super::CACHED,
             watermarks: false,
             step: self.step,
         }
@@ -292,6 +293,7 @@ where
     fn appetite(&self) -> Appetite {
         Appetite {
             pieces: true,
+            chunk: usize::MAX,
             watermarks: false,
             step: usize::MAX,
         }

@@ -104,9 +104,15 @@ pub struct Appetite {
     pub(crate) pieces: bool,
     /// Watermarks make a difference to it.
     pub(crate) watermarks: bool,
+    /// The most records that it wants in a piece.
+    pub(crate) chunk: usize,
     /// The most records that it wants between flushes.
     pub(crate) step: usize,
 }
+
+/// The [`Appetite::chunk`] of a piece that keeps its records: so few that they are still in the
+/// cache when they are absorbed.
+pub(crate) const CACHED: usize = 1 << 13;
 
 /// The [`Appetite::step`] of a stage that holds all that it gets until the next flush.
 const HELD: usize = 1 << 16;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::CACHED;
+
 /// A job that is shorter than this never leaves the calling thread.
 const WARM_UP: Duration = Duration::from_micros(250);
 /// How long the way that seems slower is tried.
@@ -14,8 +16,6 @@ const LONGEST_LAP: Duration = Duration::from_secs(2);
 const CHUNK_NANOS: f64 = 750_000.0;
 /// Enough for pre-aggregation to shrink a chunk well.
 const LARGEST_PIECE: usize = 1 << 17;
-/// Small enough to stay in the cache.
-const LARGEST_DIRECT: usize = 1 << 13;
 
 /// Runs in laps, each either direct or in pieces. The faster way gets ever longer laps.
 pub(super) struct Pace {
@@ -54,11 +54,11 @@ impl Pace {
         self.in_pieces
     }
 
-    pub(super) fn chunk(&self) -> usize {
+    pub(super) fn chunk(&self, largest_piece: impl FnOnce() -> usize) -> usize {
         self.chunk.min(if self.in_pieces {
-            LARGEST_PIECE
+            largest_piece()
         } else {
-            LARGEST_DIRECT
+            CACHED
         })
     }
 
@@ -87,7 +87,7 @@ impl Pace {
         let was_trial = self.lap.length <= TRIAL;
         let (in_pieces, length) = match self.costs {
             _ if pieces_pay() => (true, 2 * TRIAL),
-            _ if threads() == 1 => (false, 2 * TRIAL),
+
             [Some(direct), Some(pieces)] if was_trial => {
                 self.reign = (self.reign * 4).min(LONGEST_LAP);
                 (pieces < direct, self.reign)

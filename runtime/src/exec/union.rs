@@ -66,6 +66,7 @@ impl<T: Send> Downstream<T> for Inbox<T> {
     fn appetite(&self) -> Appetite {
         Appetite {
             pieces: false,
+            chunk: super::CACHED,
             watermarks: true,
             step: HELD,
         }

@@ -27,14 +27,14 @@ impl Hasher {
 
 const EMPTY: u32 = u32::MAX;
 /// Up to this many words, an index is kept very empty.
-const SPARSE: usize = 1 << 15;
+const SPARSE: usize = 1 << 14;
 
 /// Finds entries of a `Vec` by hash, with linear probing.
 ///
 /// The low bits of a word are a slot in the `Vec`, and the others are the same bits of the hash.
 #[derive(Default)]
 pub(crate) struct Index {
-    /// None, or a power of two of them, at least four for each slot.
+    /// None, or a power of two of them, at least two for each slot.
     words: Vec<u32>,
     len: usize,
     /// How many slots it may have before it grows.
@@ -44,7 +44,7 @@ pub(crate) struct Index {
 /// How many words `slots` slots should have. Each collision is a mispredicted branch, so an index
 /// that fits the cache anyway is kept emptier.
 fn words_for(slots: usize) -> usize {
-    (slots * 16).min(SPARSE).max(slots * 4).next_power_of_two()
+    (slots * 16).min(SPARSE).max(slots * 2).next_power_of_two()
 }
 
 impl Index {
@@ -68,7 +68,7 @@ impl Index {
     }
 
     /// The slot of the entry with `hash` that `is_it`, or else the word where it would go.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find<E>(
         &self,
         hash: u64,
@@ -88,7 +88,7 @@ impl Index {
     }
 
     /// Adds `slot`, which is one of `slots` in all, at the `vacancy` that `find` gave.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(
         &mut self,
         mut vacancy: usize,
@@ -117,7 +117,7 @@ impl Index {
             u32::try_from(words).is_ok(),
             "a partition holds under 500 million keys"
         );
-        self.room = words / if words < SPARSE { 16 } else { 4 };
+        self.room = words / if words < SPARSE { 16 } else { 2 };
         let mask = self.mask();
         let old = std::mem::replace(&mut self.words, vec![EMPTY; words]);
         for slot in old

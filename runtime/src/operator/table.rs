@@ -35,17 +35,11 @@ impl<K: Key, V> Table<K, V> {
         }
     }
 
-    /// The entry of `key`, if it is where its hash points, as nearly all are. The hot loops call
-    /// this and leave all else to one cold function, so that they prepare nothing for the rare case.
+    /// The entry of `key`, if it is where its hash points. Where keys are seldom new, that leaves
+    /// the hot loop the least to do.
     #[inline(always)]
     pub(crate) fn guess(&mut self, key: &K) -> Option<(usize, &mut V)> {
-        self.guess_hashed(self.hasher.hash_one(key), key)
-    }
-
-    /// As [`guess`](Self::guess), with the key's hash by the table's hasher.
-    #[inline(always)]
-    pub(crate) fn guess_hashed(&mut self, hash: u64, key: &K) -> Option<(usize, &mut V)> {
-        let slot = self.index.guess(hash);
+        let slot = self.index.guess(self.hasher.hash_one(key));
         let (found, value) = self.entries.get_mut(slot)?;
         (found == key).then_some((slot, value))
     }
@@ -53,18 +47,22 @@ impl<K: Key, V> Table<K, V> {
     /// Finds `key`, or adds a clone of it with the value `create()`.
     #[inline]
     pub(crate) fn entry(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
-        let slot = self.slot(key, create);
-        (slot, &mut self.entries[slot].1)
+        self.hashed_entry(self.hasher.hash_one(key), key, create)
     }
 
-    #[inline]
-    fn slot(&mut self, key: &K, create: impl FnOnce() -> V) -> usize {
-        let hash = self.hasher.hash_one(key);
+    /// As [`entry`](Self::entry), with the key's hash by the table's hasher.
+    #[inline(always)]
+    pub(crate) fn hashed_entry(
+        &mut self,
+        hash: u64,
+        key: &K,
+        create: impl FnOnce() -> V,
+    ) -> (usize, &mut V) {
         let vacancy = match self
             .index
             .find(hash, &self.entries, |entry| entry.0 == *key)
         {
-            Ok(slot) => return slot,
+            Ok(slot) => return (slot, &mut self.entries[slot].1),
             Err(vacancy) => vacancy,
         };
         let value = create();
@@ -81,7 +79,7 @@ impl<K: Key, V> Table<K, V> {
             .insert(vacancy, hash, slot, self.entries.len(), |slot| {
                 self.hasher.hash_one(&self.entries[slot].0)
             });
-        slot
+        (slot, &mut self.entries[slot].1)
     }
 
     #[inline]

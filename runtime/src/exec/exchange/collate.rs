@@ -189,25 +189,47 @@ impl<'a, T> Stretch<'a, T> {
     }
 }
 
+/// Sorts stably, and gives the runs of ties.
+fn sort_by_word<'a, 'b, T>(
+    items: &'a mut [(u64, &'b mut Emitted<T>)],
+    word: impl Fn(&Turn) -> u64,
+) -> impl Iterator<Item = &'a mut [(u64, &'b mut Emitted<T>)]> {
+    items
+        .iter_mut()
+        .for_each(|(key, emitted)| *key = word(&emitted.turn));
+    items.sort_by_key(|&(key, _)| key);
+    items
+        .chunk_by_mut(|a, b| a.0 == b.0)
+        .filter(|ties| ties.len() > 1)
+}
+
 impl<T: Send> Playable<T> for Stretch<'_, T> {
     fn len(&self) -> usize {
         self.results().max(1)
     }
 
     fn play(self, out: &mut impl Push<T>) -> Flow {
-        let mut sorted: Vec<&mut Emitted<T>> = Vec::with_capacity(self.results());
-        self.runs.into_iter().for_each(|run| sorted.extend(run));
-        // It finds the runs, and merges them.
-        sorted.sort_by_key(|emitted| emitted.turn);
+        let mut sorted = Vec::with_capacity(self.results());
+        for run in self.runs {
+            sorted.extend(run.iter_mut().map(|emitted| (0, emitted)));
+        }
+        // One word of the turn at a time, copied beside the reference, sorts fastest.
+        for same_cause in sort_by_word(&mut sorted, |turn| turn.position) {
+            for same_time in sort_by_word(same_cause, |turn| turn.due.as_nanos() as u64 ^ 1 << 63) {
+                drop(sort_by_word(same_time, |turn| turn.rank));
+            }
+        }
 
-        let first = sorted.first().map_or(0, |emitted| emitted.turn.position);
+        let first = sorted
+            .first()
+            .map_or(0, |(_, emitted)| emitted.turn.position);
         let mut origins = self.trail.origins_from(first);
         let mut steps = self.steps;
         let mut causes = &self.trail.steps[self
             .trail
             .steps
             .partition_point(|step| step.position < first)..];
-        for emitted in sorted {
+        for (_, emitted) in sorted {
             let position = emitted.turn.position;
             while let Some(step) = steps.first().filter(|step| step.position < position) {
                 out.watermark(step.watermark, step.origin)?;

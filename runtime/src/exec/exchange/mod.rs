@@ -42,9 +42,9 @@ use crate::{Error, Summary, Timestamp};
 
 /// The fewest rows that are worth a round of the partitions, and the most bytes of rows that may
 /// wait for one.
-const FEWEST_ROWS: usize = 1 << 17;
+const FEWEST_ROWS: usize = 1 << 16;
 const MOST_BYTES: usize = 24 << 20;
-const MOST_PIECES: usize = 64;
+const MOST_PIECES: usize = 128;
 
 /// A round that should take less than this stays on the calling thread.
 const PARALLEL_NANOS: f64 = 50_000.0;
@@ -167,6 +167,7 @@ struct Shared<B, K, O> {
     key: PhantomData<fn(K)>,
 }
 
+#[repr(align(128))]
 struct Partition<S, T> {
     state: S,
     results: Vec<Emitted<T>>,
@@ -577,6 +578,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         Appetite {
             pieces: self.partitions.len() > 1 || self.tactics.is_combining(),
             watermarks: true,
+            chunk: self.tactics.chunk(self.partitions.len()),
             step: if wants_other_partitions {
                 0
             } else {

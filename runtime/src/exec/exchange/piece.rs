@@ -33,6 +33,10 @@ pub(super) struct Row<K, V> {
 }
 
 /// A piece's rows for one partition. Only one of the two is ever filled.
+///
+/// Aligned, as the partitions and their frames are, so that two threads never write to one cache
+/// line.
+#[repr(align(64))]
 pub(super) struct Lane<K, V, P> {
     pub(super) records: Vec<Row<K, V>>,
     pub(super) parts: Vec<Row<K, P>>,
@@ -237,7 +241,9 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
 
     /// The dictionary was last used several chunks ago, and perhaps on another core.
     fn start(&mut self) {
-        self.dictionary.prefetch();
+        if O::MAY_COMBINE && self.is_combining {
+            self.dictionary.prefetch();
+        }
     }
 
     /// Moves the parts to their lanes.

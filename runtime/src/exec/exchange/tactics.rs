@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::exec::{Run, Strategy};
+use crate::exec::{CACHED, Run, Strategy};
 
 /// Combining pays if it leaves at most one row for this many records.
 const SHRINK: usize = 4;
@@ -44,6 +44,15 @@ impl Tactics {
 
     pub(super) fn is_combining(&self) -> bool {
         self.may_combine && self.pause == 0
+    }
+
+    /// The most records that a piece should have, when there are `partitions`.
+    pub(super) fn chunk(&self, partitions: usize) -> usize {
+        if self.is_combining() || partitions >= MANY_PARTITIONS {
+            usize::MAX
+        } else {
+            CACHED
+        }
     }
 
     /// Whether the next piece should combine.

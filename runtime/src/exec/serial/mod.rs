@@ -88,6 +88,7 @@ impl<T: Send, S: Serial<T>, D: Downstream<S::Out>> Downstream<T> for InOrder<S, 
         let after = self.out.down.appetite();
         Appetite {
             pieces: false,
+            chunk: super::CACHED,
             watermarks: S::READS_WATERMARKS || after.watermarks,
             ..after
         }

@@ -357,11 +357,13 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     ) -> Flow {
         // In a window that fires once, a trigger has nothing to decide.
         if self.rules.fires_once()
-            && let Some(cell) =
-                store
-                    .frames
-                    .guess(self.grid.number(arrival.time), arrival.time, key)
+            && let Some(frame) = store
+                .frames
+                .recent(self.grid.number(arrival.time), arrival.time)
         {
+            let (_, (_, cell)) = store.frames.entry(frame, key, || {
+                (arrival.position, self.rules.open(&mut store.scratch))
+            });
             let added = self.rules.reducer().add(&mut cell.acc, value, arrival);
             return added.map_err(|overflow| {
                 out.fail(

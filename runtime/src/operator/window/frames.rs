@@ -9,6 +9,7 @@ use crate::{Timestamp, Window};
 const RECENT: usize = 32;
 
 /// One window, for all keys.
+#[repr(align(64))]
 pub struct Frame<K, C> {
     pub(super) window: Window,
     /// Each key's rank and cell, in order of rank.
@@ -113,34 +114,20 @@ impl<K: Key, C> Frames<K, C> {
         self.cells
     }
 
-    /// A key's cell, if its frame is a recent one and it is where its hash points.
-    #[inline(always)]
-    pub(super) fn guess(&mut self, number: u64, time: Timestamp, key: &K) -> Option<&mut C> {
-        let hash = self.hasher.hash_one(key);
-        let frame = self
-            .frames
-            .get_mut(self.recent[number as usize % RECENT] as usize)?;
-        if !frame.window.contains(time) {
-            return None;
-        }
-        frame
-            .cells
-            .guess_hashed(hash, key)
-            .map(|(_, (_, cell))| cell)
-    }
-
     /// A key's slot, rank and cell in a frame. `create` gives the last two for a new key.
-    #[inline]
+    #[inline(always)]
     pub(super) fn entry(
         &mut self,
         index: usize,
         key: &K,
         create: impl FnOnce() -> (u64, C),
     ) -> (usize, &mut (u64, C)) {
-        self.frames[index].cells.entry(key, || {
-            self.cells += 1;
-            create()
-        })
+        self.frames[index]
+            .cells
+            .hashed_entry(self.hasher.hash_one(key), key, || {
+                self.cells += 1;
+                create()
+            })
     }
 
     /// Takes all frames apart, into windows, keys, ranks and cells.

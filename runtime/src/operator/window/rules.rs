@@ -147,10 +147,12 @@ pub trait WindowRules: Send + Sync + Sized {
     /// An empty window.
     #[inline]
     fn open(&self, scratch: &mut Scratch<Self>) -> CellOf<Self> {
-        let acc = scratch
-            .spare
-            .pop()
-            .unwrap_or_else(|| self.reducer().create());
+        let spare = if std::mem::needs_drop::<Acc<Self>>() {
+            scratch.spare.pop()
+        } else {
+            None
+        };
+        let acc = spare.unwrap_or_else(|| self.reducer().create());
         Cell {
             acc,
             trigger: Default::default(),

@@ -121,7 +121,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
     }
 
     /// The accumulator of a pane that is still open.
-    #[inline(never)]
+    #[inline(always)]
     fn open_pane<'a>(
         &self,
         state: &'a mut State<W>,
@@ -372,12 +372,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
             return self.spread(&mut state.windows, key, value, arrival, out);
         }
         let reducer = self.rules.reducer();
-        let number = self.panes.number(arrival.time);
-        let acc = match state.open_panes.guess(number, arrival.time, key) {
-            Some(acc) => Some(acc),
-            None => self.open_pane(state, key, arrival),
-        };
-        if let Some(acc) = acc {
+        if let Some(acc) = self.open_pane(state, key, arrival) {
             return reducer
                 .add(acc, value, arrival)
                 .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)));
