@@ -14,7 +14,17 @@ pub struct Stateless {
     pub keeps_records: bool,
     /// Whether its code leaves a `Result<_, Reject>` in `record`.
     pub rejects: bool,
+    /// How many records it gives for each.
+    pub gives: Gives,
     pub fuse: fn(&Slot) -> Fused,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gives {
+    One,
+    /// The record itself, if the function says so.
+    OneIfTrue,
+    Any,
 }
 
 /// A stage's place in a fused body, where `record` and `meta` are in scope.
@@ -56,6 +66,7 @@ pub static MAP: Stateless = Stateless {
     witness: "map",
     keeps_records: false,
     rejects: false,
+    gives: Gives::One,
     fuse: |Slot { function, input, output, rest, .. }| Fused::new(
         quote!(Fn(#input) -> #output),
         quote!(let record = #function(record); #rest),
@@ -71,6 +82,7 @@ pub static STAGES: &[&Stateless] = &[
         witness: "filter",
         keeps_records: true,
         rejects: false,
+        gives: Gives::OneIfTrue,
         fuse: |Slot { function, input, rest, .. }| Fused::new(
             quote!(Fn(&#input) -> bool),
             quote!(if #function(&record) { #rest }),
@@ -82,6 +94,7 @@ pub static STAGES: &[&Stateless] = &[
         witness: "inspect",
         keeps_records: true,
         rejects: false,
+        gives: Gives::One,
         fuse: |Slot { function, input, rest, .. }| Fused::new(
             quote!(Fn(&#input)),
             quote!(#function(&record); #rest),
@@ -93,6 +106,7 @@ pub static STAGES: &[&Stateless] = &[
         witness: "filter_map",
         keeps_records: false,
         rejects: false,
+        gives: Gives::Any,
         fuse: |Slot { function, input, output, rest, .. }| Fused::new(
             quote!(Fn(#input) -> Option<#output>),
             quote!(if let Some(record) = #function(record) { #rest }),
@@ -104,6 +118,7 @@ pub static STAGES: &[&Stateless] = &[
         witness: "try_map",
         keeps_records: false,
         rejects: true,
+        gives: Gives::Any,
         fuse: |Slot { function, scratch, input, output, rest }| Fused {
             bound: quote!(Attempt<#input, Out = #output>),
             scratch: Some(quote!(Vec<u8>)),
@@ -116,6 +131,7 @@ pub static STAGES: &[&Stateless] = &[
         witness: "flat_map",
         keeps_records: false,
         rejects: false,
+        gives: Gives::Any,
         fuse: |Slot { function, input, output, rest, .. }| Fused::new(
             quote!(Expand<#input, Out = #output>),
             quote!(for record in #function.expand(record) { #rest }),
@@ -127,6 +143,7 @@ pub static STAGES: &[&Stateless] = &[
         witness: "flat_map_into",
         keeps_records: false,
         rejects: false,
+        gives: Gives::Any,
         fuse: |Slot { function, scratch, input, output, rest }| Fused {
             bound: quote!(Emit<#input, Out = #output>),
             scratch: Some(quote!(Emitter<#output>)),

@@ -11,7 +11,7 @@ use super::function::{closure, place};
 use super::{time, variable};
 use crate::ast::Field;
 use crate::plan::{Body, Operation};
-use crate::stateless::{Fused, MAP, Slot};
+use crate::stateless::{Fused, Gives, MAP, Slot};
 
 pub fn fused(body: &Body, span: Span) -> TokenStream {
     let functions = Vec::from_iter(
@@ -150,19 +150,22 @@ fn definition(
         _ => quote!(#last),
     };
 
-    let mut code = quote!(out.record(record, meta)?;);
-    let (mut functions, mut bounds, mut scratches, mut scratch_types) =
-        (vec![], vec![], vec![], vec![]);
-    for (index, ((_, operation), (input, output))) in operations.iter().zip(types).enumerate().rev()
-    {
-        let (input, output) = (&records[input], &records[output]);
-        let slot = Slot {
-            function: format_ident!("{}_{index}", name(operation)),
+    let slot = |index: usize, rest| {
+        let (input, output) = (&records[types[index].0], &records[types[index].1]);
+        Slot {
+            function: format_ident!("{}_{index}", name(&operations[index].1)),
             scratch: format_ident!("scratch_{index}"),
             input: quote!(#input),
             output: quote!(#output),
-            rest: code,
-        };
+            rest,
+        }
+    };
+
+    let mut code = quote!(out.record(record, meta)?;);
+    let (mut functions, mut bounds, mut scratches, mut scratch_types) =
+        (vec![], vec![], vec![], vec![]);
+    for (index, (_, operation)) in operations.iter().enumerate().rev() {
+        let slot = slot(index, code);
         let (function, scratch) = (slot.function.clone(), slot.scratch.clone());
         let fused = fuse(
             operation,
@@ -190,6 +193,7 @@ fn definition(
             let index = syn::Index::from(index);
             quote!(fn check(&self) -> Result<(), Error> { self.#index.check() })
         });
+    let extend = extend(operations, slot).filter(|_| !keeps_bad_rows);
     quote! {
         use __fuseline::body::*;
 
@@ -203,7 +207,7 @@ fn definition(
             type Out = #out;
             type Scratch = #scratch_type;
 
-            #[inline]
+            #[inline(always)]
             fn push(
                 &self,
                 #scratch: &mut Self::Scratch,
@@ -217,9 +221,61 @@ fn definition(
                 Ok(())
             }
 
+            #extend
             #check
         }
     }
+}
+
+/// A body of filters and one-to-one stages takes runs of small records through one sieve for each
+/// filter.
+fn extend(
+    operations: &[(Span, Operation)],
+    slot: impl Fn(usize, TokenStream) -> Slot,
+) -> Option<TokenStream> {
+    let gives = Vec::from_iter(operations.iter().map(|(_, operation)| match operation {
+        Operation::Call(stage, _) => stage.gives,
+        Operation::Unwrap(_) | Operation::Project(_) => Gives::One,
+        _ => Gives::Any,
+    }));
+    if gives.contains(&Gives::Any) || !gives.contains(&Gives::OneIfTrue) {
+        return None;
+    }
+    let (mut step, mut rest, mut sieved) = (quote!((record, meta)), None, vec![]);
+    let close = |step, rest| match rest {
+        None => quote!(out.extend(records.map(|(record, meta)| { #step }))),
+        Some(rest) => quote!(sieve(records, |record, meta| { #step }, |records| #rest)),
+    };
+    for (index, (_, operation)) in operations.iter().enumerate().rev() {
+        if gives[index] == Gives::One {
+            step = fuse(operation, slot(index, step), false).code;
+        } else {
+            let Slot {
+                function, input, ..
+            } = slot(index, TokenStream::new());
+            rest = Some(close(step, rest));
+            step = quote!(let _ = meta; let passes = #function(&record); Ok((record, passes)));
+            sieved.push(input);
+        }
+    }
+    let code = close(step, rest);
+    let functions = (0..operations.len()).map(|index| slot(index, TokenStream::new()).function);
+    Some(quote! {
+        #[inline]
+        fn extend<'a>(
+            &self,
+            scratch: &mut Self::Scratch,
+            marks: &mut Marks,
+            mut records: impl Iterator<Item = (T0, Meta<'a>)>,
+            out: &mut impl Push<Self::Out>,
+        ) -> Flow {
+            if const { #(fits_sieve::<#sieved>())&&* } {
+                let Self(#(#functions),*) = self;
+                return #code;
+            }
+            records.try_for_each(|(record, meta)| self.push(scratch, marks, record, meta, out))
+        }
+    })
 }
 
 fn changes_type(operation: &Operation) -> bool {

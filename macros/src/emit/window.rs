@@ -33,7 +33,12 @@ pub fn operator(
             size,
             offset: shift,
         }) => {
-            let (size, offset) = (length(size), offset(shift));
+            let size = length(size);
+            let offset = if shift.is_some() {
+                offset(shift)
+            } else {
+                at!(span=> __fuseline::Literal::<0>)
+            };
             at!(span=> __fuseline::Aligned { grid: __fuseline::Tumbling::new(#size, #offset), rules })
         }
         Some(TimeWindow::Calendar { period, zone }) => {

@@ -2,10 +2,12 @@
 
 mod batch;
 mod halt;
+mod sieve;
 
 pub use batch::Batch;
 pub(crate) use batch::Event;
 pub use halt::{Flow, Halt, Reject};
+pub use sieve::{fits_sieve, sieve};
 
 use crate::Timestamp;
 use crate::place::Origin;
