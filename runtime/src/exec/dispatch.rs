@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::pace::Pace;
-use super::{Downstream, HELD, Run, Signal, Strategy};
+use super::{Ahead, Downstream, HELD, Run, Signal, Strategy};
 use crate::Timestamp;
 use crate::flow::{Batch, Flow, Halt, Meta, Push};
 use crate::place::Origin;
@@ -77,7 +77,7 @@ impl Dispatcher {
         let mut since = Instant::now();
         let mut has_more = true;
         while has_more && let Some(chunk) = next(self.wanted(down), down) {
-            if self.in_pieces() {
+            if self.in_pieces() && down.appetite().ahead != Ahead::ForkThenTake {
                 let second = next(self.wanted(down), down);
                 has_more = second.is_some();
                 // A lone chunk, as a live source gives, is not worth waking a thread for.

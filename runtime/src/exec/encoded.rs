@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Appetite, Downstream, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Run, Signal};
 use crate::flow::{Flow, Meta, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
@@ -162,6 +162,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
     fn appetite(&self) -> Appetite {
         Appetite {
             chunk: super::CACHED,
+            ahead: Ahead::Other,
             pieces: false,
             watermarks: false,
             step: usize::MAX,

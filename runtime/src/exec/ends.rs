@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::{Appetite, Downstream, Nature, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Nature, Run, Signal};
 use crate::flow::{Flow, Meta, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
@@ -152,6 +152,7 @@ impl<T: Send, S: Sink<T>> Downstream<T> for Sinking<T, S> {
 
     fn appetite(&self) -> Appetite {
         Appetite {
+            ahead: Ahead::Other,
             pieces: false,
             chunk: super::CACHED,
             watermarks: false,
@@ -292,6 +293,7 @@ where
 
     fn appetite(&self) -> Appetite {
         Appetite {
+            ahead: Ahead::Other,
             pieces: true,
             chunk: usize::MAX,
             watermarks: false,

@@ -99,6 +99,7 @@ pub struct LaneTime {
 /// How a [`Downstream`] likes to be fed.
 #[derive(Clone, Copy)]
 pub struct Appetite {
+    pub(crate) ahead: Ahead,
     /// Pieces leave the calling thread so little to do that they need not be timed against
     /// direct pushes.
     pub(crate) pieces: bool,
@@ -113,6 +114,15 @@ pub struct Appetite {
 /// The [`Appetite::chunk`] of a piece that keeps its records: so few that they are still in the
 /// cache when they are absorbed.
 pub(crate) const CACHED: usize = 1 << 13;
+/// What lies between here and the next keyed stage or sink.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ahead {
+    Other,
+    Take,
+    /// The branch must stop at the very record where the `take` does, and the results of one
+    /// firing cannot be told apart afterwards. So records are pushed directly.
+    ForkThenTake,
+}
 
 /// The [`Appetite::step`] of a stage that holds all that it gets until the next flush.
 const HELD: usize = 1 << 16;

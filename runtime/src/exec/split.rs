@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::dispatch::Dispatcher;
-use super::{Appetite, Downstream, HELD, Nature, Run, Signal, Stage};
+use super::{Ahead, Appetite, Downstream, HELD, Nature, Run, Signal, Stage};
 use crate::flow::{Batch, Event, Flow, Meta, Push, Reject};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
@@ -112,7 +112,7 @@ impl<T, A: Send, X: Sidetrack<A>, B: Branch<X::Out>> Stage<Result<T, A>> for Spl
 struct Fork<P, A> {
     main: P,
     held: Batch<A>,
-    /// The record at which the main line halted.
+    /// The record at which the main line halted, if the fork had already run past it.
     cut: Option<Origin>,
 }
 
@@ -127,7 +127,9 @@ impl<T, A, P: Push<T>> Push<Result<T, A>> for Fork<P, A> {
     #[inline]
     fn record(&mut self, record: Result<T, A>, meta: Meta<'_>) -> Flow {
         match record {
-            Ok(record) => self.on_main(|main| main.record(record, meta)),
+            Ok(record) => self.main.record(record, meta).inspect_err(|halt| {
+                self.cut = Some(halt.origin()).filter(|&cut| cut != meta.origin);
+            }),
             Err(record) => self.held.record(record, meta),
         }
     }
@@ -167,7 +169,14 @@ impl<D, A, X: Sidetrack<A>, B: Downstream<X::Out>> Splitting<D, A, B, X> {
                     || event.origin == Origin::NONE
                     || (event.origin == cut && event.record.is_none())
             };
-            held.truncate(held.iter().position(is_past).unwrap_or(held.len()));
+            // After a union or a sort, origins do not rise. A copy of the record marks the spot.
+            let is_copy = |event: &Event<A>| event.origin == cut && event.record.is_some();
+            let after_copy = held.iter().rposition(is_copy).map(|index| index + 1);
+            held.truncate(
+                after_copy
+                    .or_else(|| held.iter().position(is_past))
+                    .unwrap_or(held.len()),
+            );
         }
         let mut batch = Batch::new(true);
         batch.events.extend(held.drain(..).map(
@@ -262,6 +271,10 @@ impl<T, A: Send, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Downs
         Appetite {
             step,
             watermarks: main.watermarks || self.branch.appetite().watermarks,
+            ahead: match main.ahead {
+                Ahead::Other => Ahead::Other,
+                Ahead::Take | Ahead::ForkThenTake => Ahead::ForkThenTake,
+            },
             ..main
         }
     }

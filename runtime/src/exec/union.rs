@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::dispatch::Relay;
 use super::lanes::{Lane, Lanes};
 use super::run::drain;
-use super::{Appetite, Downstream, HELD, Job, Nature, Progress, Run, Signal};
+use super::{Ahead, Appetite, Downstream, HELD, Job, Nature, Progress, Run, Signal};
 use crate::flow::{Batch, Flow, Halt, Meta, Push};
 use crate::place::Origin;
 use crate::{Either, Error, Timestamp};
@@ -65,6 +65,7 @@ impl<T: Send> Downstream<T> for Inbox<T> {
 
     fn appetite(&self) -> Appetite {
         Appetite {
+            ahead: Ahead::Other,
             pieces: false,
             chunk: super::CACHED,
             watermarks: true,

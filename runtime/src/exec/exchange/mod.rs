@@ -32,7 +32,7 @@ use tactics::Tactics;
 use trail::Trail;
 
 use super::dispatch::Dispatcher;
-use super::{Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
+use super::{Ahead, Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::operator::{Hasher, Key, Operator};
@@ -576,6 +576,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
     fn appetite(&self) -> Appetite {
         let wants_other_partitions = self.wanted_partitions() != self.partitions.len();
         Appetite {
+            ahead: Ahead::Other,
             pieces: self.partitions.len() > 1 || self.tactics.is_combining(),
             watermarks: true,
             chunk: self.tactics.chunk(self.partitions.len()),

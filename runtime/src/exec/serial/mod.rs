@@ -13,7 +13,7 @@ pub use sort_by_time::SortByTime;
 pub use take::Take;
 
 use super::dispatch::Relay;
-use super::{Appetite, Downstream, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Run, Signal};
 use crate::Timestamp;
 use crate::flow::{Batch, Flow, Meta, Push};
 use crate::place::Origin;
@@ -23,6 +23,7 @@ trait Serial<T> {
     type Out: Send;
     /// Whether watermarks make a difference to it, whatever follows it.
     const READS_WATERMARKS: bool = true;
+    const IS_TAKE: bool = false;
 
     fn record(&mut self, record: T, meta: Meta<'_>, out: &mut impl Push<Self::Out>) -> Flow;
 
@@ -90,6 +91,11 @@ impl<T: Send, S: Serial<T>, D: Downstream<S::Out>> Downstream<T> for InOrder<S, 
             pieces: false,
             chunk: super::CACHED,
             watermarks: S::READS_WATERMARKS || after.watermarks,
+            ahead: if S::IS_TAKE {
+                Ahead::Take
+            } else {
+                Ahead::Other
+            },
             ..after
         }
     }

@@ -61,12 +61,15 @@ impl Taking {
 impl<T: Send> Serial<T> for Taking {
     type Out = T;
     const READS_WATERMARKS: bool = false;
+    const IS_TAKE: bool = true;
 
     #[inline]
     fn record(&mut self, record: T, meta: Meta<'_>, out: &mut impl Push<T>) -> Flow {
         if let Some(left) = self.left.checked_sub(1) {
             self.left = left;
-            out.record(record, meta)?;
+            // If the last record fails, the input must not seem to end well at the next flush.
+            out.record(record, meta)
+                .inspect_err(|_| self.has_ended = true)?;
         }
         self.end_if_full(meta.origin, out)
     }
