@@ -148,6 +148,17 @@ impl From<std::io::Error> for Error {
 /// A row that could not be used, as `on_error(branch)` receives it.
 ///
 /// It prints as one line and serializes as the columns `place`, `raw` and `cause`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let mut bad = Vec::new();
+/// let numbers = pipeline! {
+///     ["1", "x"] | try_map(str::parse::<u8>) | on_error(for_each(|row| bad.push(row)))
+/// };
+/// assert_eq!(numbers.collect()?, [1]);
+/// assert_eq!(bad[0].to_string(), "record 2: invalid digit found in string");
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct BadRow {

@@ -3,6 +3,13 @@
 use std::fmt::{self, Write};
 
 /// How a pipeline will run, and why. It prints as text, and [`mermaid`](Self::mermaid) draws it.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let plan = pipeline!([("a", 1)] | key_by(0) | aggregate(Sum(1))).explain();
+/// assert!(plan.to_string().contains("one accumulator per key"));
+/// assert!(plan.mermaid().starts_with("flowchart TD"));
+/// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Plan {
     nodes: Vec<Node>,

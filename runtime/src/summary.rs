@@ -4,6 +4,14 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 /// What became of a run's records.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let numbers = pipeline!(["1", "x", "3"] | try_map(str::parse::<u8>) | on_error(skip));
+/// let summary = numbers.for_each(drop)?;
+/// assert_eq!(summary.to_string(), "3 records in, 2 out, 1 bad");
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {

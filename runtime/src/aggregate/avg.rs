@@ -2,6 +2,14 @@ use super::number::Total;
 use super::{Arrival, Fold, Number, Overflow, Regroup};
 
 /// The mean, as an `f64`. Integers are summed exactly and divided once.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Avg(1))).collect()?;
+/// assert_eq!(windows[0].value, 5.0);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Avg;
 

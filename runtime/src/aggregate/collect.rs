@@ -2,6 +2,14 @@ use super::rank::Keep;
 use super::{Arrival, Fold, Overflow, Regroup};
 
 /// A `Vec` of all the values, in arrival order.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Collect(0))).collect()?;
+/// assert_eq!(windows[0].value, ["a", "b", "c"]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Collect;
 

@@ -1,6 +1,14 @@
 use super::{Arrival, Fold, Overflow, Regroup};
 
 /// How many records there are, as a `u64`. `Count(sel)` counts the values that are not `None`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", Some(4)), ("b", None), ("c", Some(2))];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Count(1))).collect()?;
+/// assert_eq!(windows[0].value, 2);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Count;
 

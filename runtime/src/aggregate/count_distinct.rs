@@ -10,6 +10,14 @@ use super::{Arrival, Fold, Number, Overflow, Regroup};
 /// The exact number of different values, as a `u64`. It keeps each of them.
 ///
 /// Among floats, all NaNs are one value, and so are `0.0` and `-0.0`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = ["ann", "bob", "ann"];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(CountDistinct)).collect()?;
+/// assert_eq!(windows[0].value, 2);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct CountDistinct;
 

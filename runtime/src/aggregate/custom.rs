@@ -6,6 +6,26 @@ use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
 ///
 /// Write a unit struct by its name, as in `aggregate(MyAvg)`, and anything else as
 /// `aggregate({expr})`. Each key's records are added one by one, in arrival order.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// struct Flags;
+///
+/// impl Aggregate<(u32, u8)> for Flags {
+///     type Acc = u8;
+///     type Output = u8;
+///     fn create(&self) -> u8 { 0 }
+///     fn add(&self, seen: &mut u8, (_, flags): &(u32, u8)) { *seen |= flags }
+///     fn result(&self, seen: &u8) -> u8 { *seen }
+/// }
+///
+/// let windows = pipeline! {
+///     [(1, 0b001), (9, 0b100), (5, 0b001)] | event_time(0 in s)
+///     | window_all(tumbling 1m) | aggregate(Flags)
+/// };
+/// assert_eq!(windows.collect()?[0].value, 0b101);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub trait Aggregate<T: ?Sized> {
     /// What is kept for each key and window.
     type Acc;
@@ -25,6 +45,28 @@ pub trait Aggregate<T: ?Sized> {
 /// An [`Aggregate`] whose accumulators can be joined.
 ///
 /// Sessions need it. Other windows use it only through [`in_parts`].
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// # struct Flags;
+/// # impl Aggregate<(u32, u8)> for Flags {
+/// #     type Acc = u8;
+/// #     type Output = u8;
+/// #     fn create(&self) -> u8 { 0 }
+/// #     fn add(&self, seen: &mut u8, (_, flags): &(u32, u8)) { *seen |= flags }
+/// #     fn result(&self, seen: &u8) -> u8 { *seen }
+/// # }
+/// impl Merge<(u32, u8)> for Flags {
+///     fn merge(&self, seen: &mut u8, other: u8) { *seen |= other }
+/// }
+///
+/// let windows = pipeline! {
+///     [(1, 0b001), (9, 0b100), (5, 0b001)] | event_time(0 in s)
+///     | window_all(session 5s) | aggregate(Flags)
+/// };
+/// assert_eq!(windows.collect()?[0].value, 0b101);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no `merge`, which sessions and `in_parts` need",
     label = "needs `Merge`",
@@ -39,6 +81,27 @@ pub trait Merge<T: ?Sized>: Aggregate<T> {
 ///
 /// The engine may then fold them on all threads before they reach their key, and share the work
 /// between sliding windows. A float sum does not qualify: its last bits depend on the order.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// # struct Flags;
+/// # impl Aggregate<(u32, u8)> for Flags {
+/// #     type Acc = u8;
+/// #     type Output = u8;
+/// #     fn create(&self) -> u8 { 0 }
+/// #     fn add(&self, seen: &mut u8, (_, flags): &(u32, u8)) { *seen |= flags }
+/// #     fn result(&self, seen: &u8) -> u8 { *seen }
+/// # }
+/// # impl Merge<(u32, u8)> for Flags {
+/// #     fn merge(&self, seen: &mut u8, other: u8) { *seen |= other }
+/// # }
+/// let windows = pipeline! {
+///     [(1, 0b001), (9, 0b100), (5, 0b001)] | event_time(0 in s)
+///     | window_all(sliding 1m every 30s) | aggregate({in_parts(Flags)})
+/// };
+/// assert_eq!(windows.collect()?[0].value, 0b101);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub fn in_parts<A>(aggregate: A) -> InParts<A> {
     InParts(aggregate)
 }

@@ -5,18 +5,50 @@ use super::rank::{Comparable, Keep, Leader, Ranked, challenge, merge_leaders};
 use super::{ADDED, Arrival, Fold, Overflow, Regroup};
 
 /// The least value.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Min(1))).collect()?;
+/// assert_eq!(windows[0].value, 2);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Min;
 
 /// The greatest value.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Max(0))).collect()?;
+/// assert_eq!(windows[0].value, "c");
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Max;
 
 /// The whole record with the least value.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(MinBy(1))).collect()?;
+/// assert_eq!(windows[0].value, ("c", 2));
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct MinBy;
 
 /// The whole record with the greatest value.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(MaxBy(1))).collect()?;
+/// assert_eq!(windows[0].value, ("b", 9));
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct MaxBy;
 

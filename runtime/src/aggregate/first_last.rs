@@ -5,10 +5,28 @@ use super::{ADDED, Arrival, Fold, Overflow, Regroup};
 use crate::Timestamp;
 
 /// The value with the earliest event time. On a stream that has none, the first to arrive.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let timed = pipeline!(rows | event_time(1 in s));
+/// let windows = pipeline!(timed | window_all(tumbling 1m) | aggregate(First(0))).collect()?;
+/// assert_eq!(windows[0].value, "c");
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct First;
 
 /// The value with the latest event time. On a stream that has none, the last to arrive.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let timed = pipeline!(rows | event_time(1 in s));
+/// let windows = pipeline!(timed | window_all(tumbling 1m) | aggregate(Last(0))).collect()?;
+/// assert_eq!(windows[0].value, "b");
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Last;
 

@@ -2,6 +2,15 @@ use super::{Overflow, Regroup};
 
 /// What [`Sum`](super::Sum), [`Avg`](super::Avg), [`Variance`](super::Variance) and
 /// [`Quantile`](super::Quantile) can read: Rust's integers and floats, and references to them.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// fn mean<N: fuseline::aggregate::Number + Send>(pair: [N; 2]) -> Result<f64, fuseline::Error> {
+///     Ok(pipeline!(pair | window_all(count 2) | aggregate(Avg)).collect()?[0].value)
+/// }
+/// assert_eq!((mean([1_u8, 2])?, mean([0.5, 1.5])?), (1.5, 1.0));
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this needs a number, and `{Self}` is not one",
     label = "reads `{Self}`",

@@ -11,6 +11,14 @@ use crate::Error;
 /// `Quantile(sel, q)`: the exact quantile for `q` from 0 to 1, as an `f64`. It keeps every value.
 ///
 /// Between two values it interpolates, as SQL's `PERCENTILE_CONT` does.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Quantile(1, 0.75))).collect()?;
+/// assert_eq!(windows[0].value, 6.5);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Quantile;
 

@@ -4,6 +4,14 @@ use super::{Arrival, Fold, Number, Overflow, Regroup};
 /// The sum: an `i64` or `u64` for integers of up to 64 bits, and an `f64` for floats.
 ///
 /// A sum that does not fit stops the run with [`ErrorKind::Overflow`](crate::ErrorKind).
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [i32::MAX, i32::MAX, 2];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Sum)).collect()?;
+/// assert_eq!(windows[0].value, 1_i64 << 32);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 

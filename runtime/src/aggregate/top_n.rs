@@ -10,6 +10,14 @@ use super::{Arrival, Fold, Overflow, Regroup};
 use crate::Error;
 
 /// `TopN(sel, n)`: a `Vec` of the `n` whole records with the greatest values, greatest first.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [("a", 4), ("b", 9), ("c", 2)];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(TopN(1, 2))).collect()?;
+/// assert_eq!(windows[0].value, [("b", 9), ("a", 4)]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct TopN;
 

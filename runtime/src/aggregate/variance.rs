@@ -5,10 +5,26 @@ use super::{Arrival, Fold, Number, Overflow, Regroup};
 /// The sample variance, as SQL's `VARIANCE`, as an `f64`.
 ///
 /// Of a single value it is NaN, or `None` if the values are `Option`s.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [2, 4, 6];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(Variance)).collect()?;
+/// assert_eq!(windows[0].value, 4.0);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Variance;
 
 /// The sample standard deviation: the square root of [`Variance`].
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let rows = [2, 4, 6];
+/// let windows = pipeline!(rows | window_all(count 3) | aggregate(StdDev)).collect()?;
+/// assert_eq!(windows[0].value, 2.0);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct StdDev;
 

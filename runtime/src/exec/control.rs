@@ -7,6 +7,21 @@ use crate::{Summary, Timestamp};
 /// Watches and ends a run from another thread, or from one of its own closures.
 ///
 /// Give it to the pipeline with `.control(&control)`. Clones are the same handle.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let (input, source) = std::sync::mpsc::channel::<(&str, i64)>();
+/// let control = Control::new();
+/// let counts = pipeline!(source | event_time(1 in s) | window_all(tumbling 1h) | aggregate(Count));
+/// let counts = counts.control(&control);
+/// let run = std::thread::spawn(|| counts.collect());
+///
+/// input.send(("a", 1)).unwrap();
+/// control.wait_until(|status| status.summary.records_in == 1);
+/// control.finish(); // The channel is still open.
+/// assert_eq!(run.join().unwrap()?[0].value, 1);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Control(Arc<Shared>);
 
@@ -24,6 +39,15 @@ struct Board {
 }
 
 /// How a run stands. Every result of the records that it counts has reached its sink.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let control = Control::new();
+/// pipeline!(0..3).control(&control).for_each(drop)?;
+/// let status = control.status();
+/// assert!(status.has_ended && status.held_back_by.is_none());
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Status {

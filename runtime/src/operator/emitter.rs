@@ -1,6 +1,13 @@
 use crate::Timestamp;
 
 /// The `out` of `flat_map(|record, out| …)`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let letters = pipeline!(["ab", "c"] | flat_map(|word, out| word.chars().for_each(|c| out.emit(c))));
+/// assert_eq!(letters.collect()?, ['a', 'b', 'c']);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Emitter<T>(Vec<T>);
 
@@ -25,6 +32,16 @@ impl<T> Default for Emitter<T> {
 }
 
 /// The `out` of a window function.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let spans = pipeline! {
+///     [3, 9, 4] | window_all(count 3)
+///     | process(|_, _, records, out| out.emit(records[2] - records[0]))
+/// };
+/// assert_eq!(spans.collect()?, [1]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct WindowEmitter<T> {
     pub(crate) results: Vec<T>,

@@ -17,6 +17,30 @@ const TIMERS_AT_END: u32 = 1_000;
 /// The `ctx` of a keyed `process` and its `on_timer`.
 ///
 /// `W` says whether the stage has an `on_timer`; without one, timers cannot be set.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// use std::time::Duration;
+///
+/// // How many records each key has had, ten seconds after its first.
+/// let counts = pipeline! {
+///     [('a', 1), ('a', 5), ('b', 20), ('a', 21)] | event_time(1 in s, max_delay 0s) | key_by(0)
+///     | process(
+///         |_, count: &mut u32, _, ctx| {
+///             if *count == 0 {
+///                 ctx.set_timer(ctx.time() + Duration::from_secs(10));
+///             }
+///             *count += 1;
+///         },
+///         on_timer |key, count, _, ctx| {
+///             ctx.emit((*key, *count));
+///             ctx.clear();
+///         }
+///     )
+/// };
+/// assert_eq!(counts.collect()?, [('a', 2), ('b', 1), ('a', 1)]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub struct Context<'a, T, W = WithTimers> {
     results: &'a mut Vec<T>,
     timers: &'a mut Timeline<()>,

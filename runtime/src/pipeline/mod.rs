@@ -26,6 +26,15 @@ use crate::{Error, ManualClock, Summary};
 ///
 /// It can be the head of another, and a function can take or return one as
 /// `impl Pipeline<Item = T>`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// fn evens(end: u32) -> impl Pipeline<Item = u32> {
+///     pipeline!(0..end | filter(|n| n % 2 == 0))
+/// }
+/// assert_eq!(pipeline!(evens(5) | map(|n| n * 10)).collect()?, [0, 20, 40]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[must_use = "a pipeline does nothing until it is run: call `.collect()` or `.for_each(…)`"]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a pipeline",
@@ -58,6 +67,12 @@ pub trait Pipeline: Sized {
 
     /// Runs on `threads` threads, the calling one among them. The default is as many as the
     /// current rayon pool has. The output is the same with any number.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// assert_eq!(pipeline!(1..4 | map(|n| n * n)).threads(2).collect()?, [1, 4, 9]);
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn threads(self, threads: usize) -> WithSettings<Self> {
         WithSettings::new(
             self,
@@ -69,6 +84,14 @@ pub trait Pipeline: Sized {
     }
 
     /// Lets `control` watch and end the run.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// let control = Control::new();
+    /// pipeline!(0..3).control(&control).for_each(drop)?;
+    /// assert_eq!(control.status().summary.records_in, 3);
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn control(self, control: &Control) -> WithSettings<Self> {
         WithSettings::new(
             self,
@@ -80,6 +103,14 @@ pub trait Pipeline: Sized {
     }
 
     /// Takes `processing_time` and `idle` from `clock`, and not from the system.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// let clock = ManualClock::new(Timestamp::from_millis(7_000));
+    /// let counts = pipeline!(0..3 | processing_time | window_all(tumbling 5s) | aggregate(Count));
+    /// assert_eq!(counts.clock(&clock).collect()?[0].window.start.as_millis(), 5_000);
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn clock(self, clock: impl std::borrow::Borrow<ManualClock>) -> WithSettings<Self> {
         WithSettings::new(
             self,
@@ -115,6 +146,12 @@ pub trait Pipeline: Sized {
     }
 
     /// How it will run, and why.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// let plan = pipeline!(0..9 | map(|n| n + 1) | filter(|n| n % 2 == 0)).explain();
+    /// assert!(plan.to_string().contains("fused into one loop"));
+    /// ```
     fn explain(&self) -> Plan {
         let mut plan = Plan::default();
         self.add_to(&mut plan);
@@ -122,6 +159,12 @@ pub trait Pipeline: Sized {
     }
 
     /// Runs it, and returns its results.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// assert_eq!(pipeline!(["a", "bc"] | map(str::len)).collect()?, [1, 2]);
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn collect(self) -> Result<Vec<Self::Item>, Error>
     where
         Self::Item: Send,
@@ -132,6 +175,14 @@ pub trait Pipeline: Sized {
     }
 
     /// Runs it, and calls `each` with the results, in order, on this thread.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// let mut text = String::new();
+    /// let summary = pipeline!('a'..='c').for_each(|letter| text.push(letter))?;
+    /// assert_eq!((&*text, summary.records_out), ("abc", 3));
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn for_each(self, each: impl FnMut(Self::Item)) -> Result<Summary, Error>
     where
         Self::Item: Send,
@@ -141,6 +192,16 @@ pub trait Pipeline: Sized {
 
     /// As [`for_each`](Self::for_each), but an `Err` ends the run. It becomes the error's
     /// [`source`](std::error::Error::source).
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// use std::io::Write;
+    ///
+    /// let mut bytes = Vec::new();
+    /// pipeline!(1..3).try_for_each(|n| writeln!(bytes, "{n}"))?;
+    /// assert_eq!(bytes, b"1\n2\n");
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn try_for_each<E>(
         self,
         each: impl FnMut(Self::Item) -> Result<(), E>,
@@ -157,6 +218,13 @@ pub trait Pipeline: Sized {
     /// Stretches of the results are folded from `identity()` with `fold`, and put together in
     /// order with `combine`. Where the stretches end differs from run to run, so the value is
     /// always the same only if the functions are associative; a float sum is not, quite.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// let squares = pipeline!(1..=100_u64 | map(|n| n * n));
+    /// assert_eq!(squares.fold(|| 0, |sum, n| sum + n, |a, b| a + b)?, 338_350);
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn fold<A: Send>(
         self,
         identity: impl Fn() -> A + Sync,
@@ -184,6 +252,13 @@ pub trait Pipeline: Sized {
 
     /// Runs it as its results are asked for. An error is the last item. No thread works between
     /// calls of `next`, and dropping the iterator ends the run.
+    ///
+    /// ```
+    /// # use fuseline::prelude::*;
+    /// let mut squares = pipeline!(1_u128.. | map(|n| n * n)).iter();
+    /// assert_eq!(squares.nth(2).transpose()?, Some(9));
+    /// # Ok::<(), fuseline::Error>(())
+    /// ```
     fn iter(self) -> impl Iterator<Item = Result<Self::Item, Error>>
     where
         Self::Item: Send,
@@ -223,6 +298,16 @@ pub trait Pipeline: Sized {
 pub trait EndsInSink {}
 
 /// A [`Pipeline`] whose records have a time, so that a window can follow it.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// fn clicks() -> impl TimedPipeline<Item = (char, i64)> {
+///     pipeline!([('a', 1), ('a', 2)] | event_time(1 in s))
+/// }
+/// let counts = pipeline!(clicks() | key_by(0) | window(tumbling 5s) | aggregate(Count));
+/// assert_eq!(counts.collect()?[0].value, 2);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this pipeline's records have no time",
     note = "add `event_time(field in ms)` or `processing_time` to it"

@@ -7,6 +7,14 @@ use crate::plan::{Plan, Step};
 use crate::{Error, ManualClock, Summary};
 
 /// A pipeline that ends in a sink. Nothing happens until it is [`run`](Self::run).
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let mut total = 0;
+/// let summary = pipeline!(1..=3 | for_each(|n| total += n)).threads(1).run()?;
+/// assert_eq!((total, summary.records_out), (6, 3));
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[must_use = "a pipeline does nothing until it is run: call `.run()`"]
 pub struct Runnable<P, E> {
     pipeline: P,

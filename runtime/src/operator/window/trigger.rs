@@ -7,6 +7,29 @@ use super::{Grid, Tumbling};
 use crate::{Error, Timestamp, Window};
 
 /// Decides when a window of records of type `T` fires: `trigger({MyTrigger})`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// use fuseline::{Action, Trigger, TriggerContext};
+///
+/// /// Ends a batch at each full stop.
+/// struct Sentences;
+///
+/// impl Trigger<char> for Sentences {
+///     type State = ();
+///
+///     fn on_record(&self, _: &mut (), letter: &char, _: &mut TriggerContext) -> Action {
+///         if *letter == '.' { Action::FireAndPurge } else { Action::Continue }
+///     }
+/// }
+///
+/// let lengths = pipeline! {
+///     "Go.Stop.".chars() | window_all(global) | trigger({Sentences})
+///     | aggregate(Count) | map(|w| w.value)
+/// };
+/// assert_eq!(lengths.collect()?, [3, 5]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub trait Trigger<T>: Send + Sync {
     /// What it remembers for each key and window.
     type State: Default + Send;

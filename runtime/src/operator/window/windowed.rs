@@ -3,6 +3,18 @@ use std::fmt;
 use crate::Window;
 
 /// One window's result for one key.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let sums = pipeline! {
+///     [("s1", 1, 7), ("s1", 2, 8)] | event_time(1 in s)
+///     | key_by(0) | window(tumbling 5s) | aggregate(Sum(2))
+/// };
+/// let w = sums.collect()?[0];
+/// assert_eq!((w.key, w.window.end.as_millis(), w.value, w.firing), ("s1", 5_000, 15, Firing::OnTime));
+/// assert_eq!(w.to_string(), r#""s1" [1970-01-01T00:00:00Z, 1970-01-01T00:00:05Z): 15"#);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub struct Windowed<K, V> {
     /// The key; `()` after `window_all`.
@@ -33,6 +45,17 @@ impl<K: fmt::Debug, V: fmt::Debug> fmt::Display for Windowed<K, V> {
 }
 
 /// When a window fired.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let firings = pipeline! {
+///     [("a", 1), ("b", 6), ("a", 2)] | event_time(1 in s, max_delay 0s) | filter(|r| r.0 == "a")
+///     | window_all(tumbling 5s) | trigger(every 3s) | allowed_lateness(1m)
+///     | aggregate(Count) | map(|w| w.firing)
+/// };
+/// assert_eq!(firings.collect()?, [Firing::Early, Firing::OnTime, Firing::Correction]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Firing {
     /// A trigger fired it before its end.
