@@ -156,7 +156,7 @@ impl From<std::io::Error> for Error {
 ///     ["1", "x"] | try_map(str::parse::<u8>) | on_error(for_each(|row| bad.push(row)))
 /// };
 /// assert_eq!(numbers.collect()?, [1]);
-/// assert_eq!(bad[0].to_string(), "record 2: invalid digit found in string");
+/// assert_eq!((bad[0].place.number(), &*bad[0].cause), (2, "invalid digit found in string"));
 /// # Ok::<(), fuseline::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -55,6 +55,8 @@ fn none_is_skipped() {
 
 #[test]
 fn integer_sums_widen() {
+    assert_eq!(over!([1, 2], Sum), 3);
+    assert_eq!(over!([Some(1), None], Sum), Some(1));
     assert_eq!(over!([i32::MAX, i32::MAX], Sum), 4_294_967_294);
     assert_eq!(over!([u64::MAX, u64::MAX], Avg), u64::MAX as f64);
 }

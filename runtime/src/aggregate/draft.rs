@@ -25,8 +25,8 @@ use super::reader::{Borrowed, Computed, Copied, Marked, Nothing, Peeled, Reader,
 use super::skip_none::{Null, SkipNone, Zero};
 use super::top_n::Top;
 use super::{
-    Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Mergeable, Min,
-    MinBy, StdDev, Sum, Variance,
+    Aggregate, Avg, Collect, Count, CountDistinct, FieldSum, First, Last, Max, MaxBy, Merge,
+    Mergeable, Min, MinBy, StdDev, Sum, Variance,
 };
 
 /// The aggregates that come with Fuseline.
@@ -47,7 +47,7 @@ macro_rules! builtins {
 }
 
 builtins! {
-    Null: Sum, Avg, Variance, StdDev, QuantileAt, First, Last;
+    Null: Sum, FieldSum, Avg, Variance, StdDev, QuantileAt, First, Last;
     Null: Min, Max, MinBy, MaxBy, MinAt, MaxAt, IntegerExtreme<false>, IntegerExtreme<true>;
     Zero: Count, CountDistinct, DistinctFloats, Collect, Top;
 }
@@ -240,6 +240,22 @@ impl<T, V, A: Builtin + Specialized<V>, R: Reader<T, Value = Option<V>>> Rung2<T
 impl<T, V, A: Builtin, R: Reader<T, Value = Option<V>>> Rung3<T, A, R> {
     pub fn specialize(&mut self) -> Draft<T, SkipNone<A, A::IfEmpty>, R> {
         self.step(|fold| SkipNone(fold, PhantomData), same)
+    }
+}
+
+// These two settle a bare integer literal as `i32` now. Left to the compiler's fallback, a literal
+// that the sum is compared with would become `i32` at the same moment, and the sum is an `i64`.
+
+impl<T, R: Reader<T, Value = Option<i32>>> Draft<T, Sum, R> {
+    /// Picks the fold for the value's type.
+    pub fn specialize(&mut self) -> Draft<T, SkipNone<Sum, Null>, R> {
+        self.step(|sum| SkipNone(sum, PhantomData), same)
+    }
+}
+
+impl<T, R: Reader<T, Value = i32>> Rung4<T, Sum, R> {
+    pub fn specialize(&mut self) -> Draft<T, Sum, R> {
+        self.step(same, same)
     }
 }
 

@@ -45,6 +45,8 @@ pub(crate) use fold::ADDED;
 pub use fold::{Arrival, Fold, Mergeable, Overflow, Regroup};
 pub use number::Number;
 pub use quantile::Quantile;
+#[doc(hidden)]
+pub use sum::FieldSum;
 pub use sum::Sum;
 pub use top_n::TopN;
 pub use variance::{StdDev, Variance};

@@ -15,34 +15,45 @@ use super::{Arrival, Fold, Number, Overflow, Regroup};
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
-impl<N: Number> Fold<N> for Sum {
-    type Acc = N::Total;
-    type Out = N::Sum;
-    const REGROUP: Regroup = N::REGROUP;
+/// [`Sum`] for the stage `sum(field)`. Its result has the field's own type, so that type may still
+/// be inferred from later code.
+#[derive(Clone, Copy, Debug)]
+pub struct FieldSum;
 
-    #[inline]
-    fn create(&self) -> N::Total {
-        N::Total::default()
-    }
+macro_rules! sums {
+    ($($sum:ident)*) => {$(
+        impl<N: Number> Fold<N> for $sum {
+            type Acc = N::Total;
+            type Out = N::Sum;
+            const REGROUP: Regroup = N::REGROUP;
 
-    #[inline]
-    fn add(&self, total: &mut N::Total, value: &N, (): &(), _: Arrival) -> Result<(), Overflow> {
-        Fold::<N>::merge(self, total, value.widen())
-    }
+            #[inline]
+            fn create(&self) -> N::Total {
+                N::Total::default()
+            }
 
-    #[inline]
-    fn merge(&self, total: &mut N::Total, other: N::Total) -> Result<(), Overflow> {
-        *total = total.plus(other)?;
-        Ok(())
-    }
+            #[inline]
+            fn add(&self, total: &mut N::Total, value: &N, (): &(), _: Arrival) -> Result<(), Overflow> {
+                Fold::<N>::merge(self, total, value.widen())
+            }
 
-    #[inline]
-    fn copy(&self, total: &N::Total) -> N::Total {
-        *total
-    }
+            #[inline]
+            fn merge(&self, total: &mut N::Total, other: N::Total) -> Result<(), Overflow> {
+                *total = total.plus(other)?;
+                Ok(())
+            }
 
-    #[inline]
-    fn result(&self, total: &N::Total) -> Result<N::Sum, Overflow> {
-        N::narrow(*total)
-    }
+            #[inline]
+            fn copy(&self, total: &N::Total) -> N::Total {
+                *total
+            }
+
+            #[inline]
+            fn result(&self, total: &N::Total) -> Result<N::Sum, Overflow> {
+                N::narrow(*total)
+            }
+        }
+    )*};
 }
+
+sums!(Sum FieldSum);

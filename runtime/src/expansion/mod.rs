@@ -30,7 +30,7 @@ pub use timing::{MarkedTime, Stamped, TimeOf, TimeRead, signed_nanos};
 pub use witness::Ty;
 
 pub use crate::aggregate::wiring::*;
-pub use crate::aggregate::{Max, Min, Sum};
+pub use crate::aggregate::{FieldSum as Sum, Max, Min};
 pub use crate::exec::{
     AsIs, BadRows, Body, End, EventTime, Fused, KeyBy, Keyed, Marks, MaxJump, ProcessingTime,
     Settings, SortByTime, Split, Stage, Strategy, Take, ToSink, Tuning,
