@@ -75,7 +75,7 @@ pub(super) struct Text<'a> {
 
 macro_rules! numbers {
     ($($method:ident => $visit:ident($parse:ident),)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
             visitor.$visit(self.notation.$parse(self.text)?)
         }
@@ -133,12 +133,12 @@ impl<'de> Deserializer<'de> for Text<'_> {
         visitor.visit_bool(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         visitor.visit_str(self.text)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         visitor.visit_str(self.text)
     }

@@ -4,6 +4,8 @@ use std::any::type_name;
 use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
 
+use super::cell::{Fault, null_spelling};
+
 /// The options on numbers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Notation {
@@ -13,17 +15,14 @@ pub(super) struct Notation {
 
 impl Notation {
     #[inline(always)]
-    pub(super) fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(
-        &self,
-        text: &str,
-    ) -> Result<N, String> {
+    pub(super) fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(&self, text: &str) -> Result<N, Fault> {
         let plain = match text.as_bytes() {
             [b'-', rest @ ..] => digits(rest).map(|number| -number),
             all => digits(all),
         };
         match plain.map(N::try_from) {
             Some(Ok(number)) => Ok(number),
-            _ => self.rarer_integer(text),
+            _ => Ok(self.rarer_integer(text)?),
         }
     }
 
@@ -54,8 +53,8 @@ impl Notation {
             })
     }
 
-    #[inline]
-    pub(super) fn float<N: FromStr + Into<f64> + Copy>(&self, text: &str) -> Result<N, String> {
+    #[inline(always)]
+    pub(super) fn float<N: FromStr + Into<f64> + Copy>(&self, text: &str) -> Result<N, Fault> {
         if !self.has_decimal_comma
             && self.thousands != Some('.')
             && let Ok(number) = text.parse::<N>()
@@ -63,6 +62,11 @@ impl Notation {
         {
             return Ok(number);
         }
+        Ok(self.rarer_float(text)?)
+    }
+
+    #[cold]
+    fn rarer_float<N: FromStr + Into<f64> + Copy>(&self, text: &str) -> Result<N, String> {
         let plain = self.plain(text)?;
         let number = plain.parse::<N>().map_err(|_| not_a_number(&plain))?;
         if number.into().is_infinite() && plain.contains(|sign: char| sign.is_ascii_digit()) {
@@ -106,7 +110,7 @@ fn not_a_number(text: &str) -> String {
     let is_mark = |sign: char| matches!(sign, ',' | '.' | '\'' | '’' | '_') || sign.is_whitespace();
     let is_marked_number = text.replace(is_mark, "").parse::<i128>().is_ok();
     match text.chars().find(|&sign| is_mark(sign) && sign != '.') {
-        _ if text.is_empty() || super::cell::null_spelling(text).is_some() => {
+        _ if text.is_empty() || null_spelling(text).is_some() => {
             "there is no number; make the field an `Option` if it may be missing".into()
         }
         Some(',') if is_marked_number => {
@@ -127,31 +131,38 @@ fn not_a_number(text: &str) -> String {
     }
 }
 
-/// The value of 1 to 18 digits.
+/// The value of 1 to 16 digits. Overlapping loads stand in for a loop, whose end is mispredicted.
 #[inline(always)]
-fn digits(mut text: &[u8]) -> Option<i64> {
-    if !(1..=18).contains(&text.len()) {
-        return None;
-    }
-    let mut number = 0;
-    while let Some((&eight, rest)) = text.split_first_chunk() {
-        (number, text) = (number * 100_000_000 + eight_digits(eight)?, rest);
-    }
-    text.iter().try_fold(number, |number, byte| {
-        byte.is_ascii_digit()
-            .then(|| number * 10 + i64::from(byte - b'0'))
-    })
+fn digits(text: &[u8]) -> Option<i64> {
+    let len = text.len();
+    let word = match len {
+        1..=3 => {
+            let byte = |at: usize| u64::from(text[at]) << (8 * at);
+            byte(0) | byte(len / 2) | byte(len - 1)
+        }
+        4..=8 => {
+            let four = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+            four(text.first_chunk()?) | four(text.last_chunk()?) << (8 * (len - 4))
+        }
+        9..=16 => {
+            let high = word_value(u64::from_le_bytes(*text.first_chunk()?), len - 8)?;
+            return Some(high * 100_000_000 + word_value(u64::from_le_bytes(*text.last_chunk()?), 8)?);
+        }
+        _ => return None,
+    };
+    word_value(word, len)
 }
 
-/// Joins neighbours into pairs, pairs into fours and fours into the whole, all in one word.
+/// The value of the first `len` bytes of `word`, if they are digits. Neighbours are joined into
+/// pairs, pairs into fours and fours into the whole.
 #[inline(always)]
-fn eight_digits(text: [u8; 8]) -> Option<i64> {
+fn word_value(word: u64, len: usize) -> Option<i64> {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
-    let ones = u64::from_le_bytes(text) ^ (EACH * b'0' as u64);
+    let ones = (word ^ (EACH * b'0' as u64)) << (8 * (8 - len));
     if (ones | ones.wrapping_add(EACH * 6)) & (EACH * 0xf0) != 0 {
         return None;
     }
     let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some((fours & 0xffff) as i64 * 10_000 + (fours >> 32) as i64)
+    let fours = pairs * 100 + (pairs >> 16);
+    Some((fours & 0xffff) as i64 * 10_000 + (fours >> 32 & 0xffff) as i64)
 }

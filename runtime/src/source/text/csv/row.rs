@@ -1,6 +1,8 @@
 //! One row as a serde `Deserializer`.
 
+use std::borrow::Cow;
 use std::cell::Cell;
+use std::marker::PhantomData;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -27,83 +29,84 @@ pub(super) struct Row<'a> {
     pub(super) done: usize,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     /// The column that could not be read, after a fault.
     pub(super) fn column_at_fault(&self) -> Option<usize> {
         self.binding.columns.get(self.done).copied()
     }
 
+    /// `unescaped` holds the text if it had doubled quotes.
     #[inline(always)]
-    fn read<T>(
-        &mut self,
-        column: usize,
-        read: impl FnOnce(Text<'_>) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        let (mut text, unquoted);
-        text = self.cells.raw(column);
-        if text.starts_with('"') {
-            unquoted = unquote(text).map_err(String::from)?;
-            text = &unquoted;
+    fn text<'b>(&self, column: usize, unescaped: &'b mut String) -> Result<Text<'b>, Fault>
+    where
+        'a: 'b,
+    {
+        let mut text = self.cells.raw(column);
+        if text.as_bytes().first() == Some(&b'"') {
+            text = unquoted(text, unescaped)?;
         }
-        let value = read(Text {
-            text,
-            notation: self.notation,
-            nulls: &self.nulls[column],
-        })?;
-        self.done += 1;
-        Ok(value)
+        Ok(Text { text, notation: self.notation, nulls: &self.nulls[column] })
     }
 }
 
-impl<'de> SeqAccess<'de> for Row<'_> {
+#[inline(never)]
+fn unquoted<'a>(cell: &'a str, unescaped: &'a mut String) -> Result<&'a str, Fault> {
+    Ok(match unquote(cell).map_err(String::from)? {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => {
+            *unescaped = text;
+            unescaped
+        }
+    })
+}
+
+/// Goes through a row. Serde's own forwarding through `&mut` does not always inline.
+struct Access<'a, 'b>(&'a mut Row<'b>, &'a mut String);
+
+impl<'de> SeqAccess<'de> for Access<'_, '_> {
     type Error = Fault;
 
     #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Fault> {
-        match self.binding.columns.get(self.done) {
-            Some(&column) => self.read(column, |text| seed.deserialize(text)).map(Some),
-            None => Ok(None),
-        }
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+        let Self(row, unescaped) = self;
+        let Some(&column) = row.binding.columns.get(row.done) else { return Ok(None) };
+        let value = seed.deserialize(row.text(column, unescaped)?)?;
+        row.done += 1;
+        Ok(Some(value))
     }
 
     #[inline(always)]
     fn next_element<T: de::Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
-        self.next_element_seed(std::marker::PhantomData)
+        self.next_element_seed(PhantomData)
     }
 }
 
-impl<'de> MapAccess<'de> for Row<'_> {
+impl<'de> MapAccess<'de> for Access<'_, '_> {
     type Error = Fault;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Fault> {
-        let name = self
-            .binding
-            .names
-            .as_ref()
-            .and_then(|names| names.get(self.done));
-        name.map(|name| seed.deserialize(StrDeserializer::new(name)))
-            .transpose()
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+        let name = self.0.binding.names.as_ref().and_then(|names| names.get(self.0.done));
+        name.map(|name| seed.deserialize(StrDeserializer::new(name))).transpose()
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        self.next_element_seed(seed)?
-            .ok_or_else(|| de::Error::custom("a value was asked for without its key"))
+        self.next_element_seed(seed)?.ok_or_else(|| de::Error::custom("a value was asked for without its key"))
     }
+}
+
+/// Kept out of line, so that the usual way stays small enough to inline.
+#[inline(never)]
+fn by_name<'de, V: Visitor<'de>>(row: &mut Row<'_>, visitor: V) -> Result<V::Value, Fault> {
+    visitor.visit_map(Access(row, &mut String::new()))
 }
 
 /// A record that is one value is read from the first column.
 macro_rules! first_column {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, Fault> {
-            self.read(0, |text| text.$method($($argument,)* visitor))
+            self.text(0, &mut String::new())?.$method($($argument,)* visitor)
         }
     )*};
 }
@@ -111,11 +114,11 @@ macro_rules! first_column {
 impl<'de> Deserializer<'de> for &mut Row<'_> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self.binding.names {
-            None => visitor.visit_seq(self),
-            Some(_) => visitor.visit_map(self),
+            None => visitor.visit_seq(Access(self, &mut String::new())),
+            Some(_) => by_name(self, visitor),
         }
     }
 

@@ -185,17 +185,14 @@ impl<'a> Cells<'a> {
     }
 
     /// Whether every cell is empty or spaces.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_blank(self) -> bool {
-        let starts_with_text = self
-            .text
-            .as_bytes()
-            .first()
-            .is_some_and(u8::is_ascii_alphanumeric);
-        !starts_with_text
-            && self
-                .iter()
-                .all(|cell| matches!(cell.trim_ascii(), "" | "\"\""))
+        let has_text = |byte: &u8| byte.is_ascii_alphanumeric();
+        !matches!(self.text.as_bytes(), [first, ..] | [_, first, ..] if has_text(first)) && self.has_only_blank_cells()
+    }
+
+    fn has_only_blank_cells(self) -> bool {
+        self.iter().all(|cell| matches!(cell.trim_ascii(), "" | "\"\""))
     }
 }
 
