@@ -29,12 +29,12 @@ pub struct FromStream<S> {
 ///
 /// ```
 /// use fuseline::prelude::*;
-/// use fuseline::source::{Source, from_stream};
+/// use fuseline::source::from_stream;
 ///
-/// fn is_live(rows: impl futures_core::Stream<Item = u32>) -> bool {
-///     from_stream(rows).is_live()
-/// }
-/// assert!(is_live(pipeline!(1..4u32 | map(|n| n * 2)).stream()));
+/// let unsorted = finite(from_stream(futures_util::stream::iter([("a", 9_i64), ("a", 1), ("a", 2)])));
+/// let counts = pipeline!(unsorted | event_time(1 in s) | window_all(tumbling 5s) | aggregate(Count));
+/// assert_eq!(pipeline!(counts | map(|window| window.value)).collect()?, [2, 1]);
+/// # Ok::<(), fuseline::Error>(())
 /// ```
 pub fn from_stream<S: Stream>(stream: S) -> FromStream<S> {
     FromStream {
