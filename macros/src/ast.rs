@@ -40,8 +40,8 @@ pub enum Kind {
     OnError(Fate),
     OnLate(Fate),
     Sink(Sink),
-    /// Its mistake has been reported.
-    Invalid,
+    /// Its mistake has been reported. It has its second input, if that could be read.
+    Invalid(Option<Pipeline>),
 }
 
 #[derive(Clone)]
@@ -88,6 +88,8 @@ pub struct Parameter {
 pub struct Field {
     pub span: Span,
     pub path: Vec<Member>,
+    /// The `.` of a half-typed `user.`, which is left for rustc to report and an editor to complete.
+    pub loose_dot: Option<syn::Token![.]>,
 }
 
 pub enum Selector {
@@ -216,10 +218,15 @@ pub struct Aggregate {
     /// `Avg`, or what was in `{expr}`.
     pub value: Expr,
     pub selector: Option<Selector>,
-    /// The `q` of `Quantile`, or the `n` of `TopN`.
-    pub parameter: Option<Expr>,
+    pub argument: Option<Argument>,
     /// The last name in its path; empty for `{expr}`.
     pub name: String,
+}
+
+/// What follows the selector of `Quantile` or `TopN`.
+pub enum Argument {
+    Fraction(Expr),
+    Count(Count),
 }
 
 pub struct Process {
@@ -259,8 +266,9 @@ pub enum Fate {
 }
 
 pub enum Sink {
-    /// A call of a function in `fuseline::sink`, with its builder methods.
-    Provided(Expr),
+    /// A call of a function in `fuseline::sink`, with its builder methods, and what it needs of
+    /// the records.
+    Provided(Expr, Option<&'static str>),
     Print,
     ForEach(Function),
     Custom(Expr),
@@ -275,6 +283,27 @@ impl Function {
     }
 }
 
+impl Parameter {
+    /// Whether it is `_`, or a name that starts so and is not used.
+    fn is_ignored_in(&self, body: &TokenStream) -> bool {
+        let name = self.pattern.to_string();
+        let is_word = |character: char| character.is_alphanumeric() || character == '_';
+        let is_used = name != "_"
+            && body
+                .to_string()
+                .split(|other| !is_word(other))
+                .any(|word| word == name);
+        self.annotation.is_none() && name.starts_with('_') && !is_used
+    }
+}
+
+impl Closure {
+    /// Whether nothing can tell the type of its parameter at `index`.
+    pub fn ignores(&self, index: usize) -> bool {
+        self.parameters[index].is_ignored_in(&self.body)
+    }
+}
+
 impl Selector {
     pub fn span(&self) -> Span {
         match self {
@@ -282,6 +311,14 @@ impl Selector {
             Self::Function(function) => function.span(),
         }
     }
+}
+
+impl Aggregate {
+    #[rustfmt::skip]
+    pub const BUILT_IN: &[&str] = &[
+        "Count", "Sum", "Avg", "Min", "Max", "MinBy", "MaxBy", "First", "Last", "Variance", "StdDev",
+        "CountDistinct", "Quantile", "TopN", "Collect",
+    ];
 }
 
 impl Aggregates {

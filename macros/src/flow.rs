@@ -10,6 +10,9 @@ use crate::ast::{
 };
 use crate::stateless::Stateless;
 
+/// The label of a [`StepKind::ImpliedTime`].
+pub const IMPLIED_TIME: &str = "event_time(the marked field)";
+
 pub struct Flow {
     pub head: Expr,
     pub line: Line,
@@ -51,6 +54,8 @@ pub enum StepKind {
         is_keyed: bool,
     },
     Keyed(Box<Keyed>),
+    /// What was right of a branch, or of an input with this head, before a mistake.
+    Abandoned(Option<Expr>, Line),
 }
 
 pub struct Keyed {

@@ -13,6 +13,11 @@
 //! After a mistake, the stages before it still go through every pass, so that an editor knows
 //! their types.
 
+#![allow(
+    clippy::large_enum_variant,
+    reason = "a pipeline has a few dozen nodes"
+)]
+
 mod ast;
 mod check;
 mod derive;

@@ -29,10 +29,32 @@ mod summary;
 #[path = "expansion/mod.rs"]
 pub mod __private;
 
-/// Compiles a pipeline.
+#[doc = include_str!("language.md")]
 pub use fuseline_macros::pipeline;
 
-/// Marks a record's time and value.
+/// Marks the fields of a record that stages read when they name none.
+///
+/// | mark | is read by |
+/// | --- | --- |
+/// | `#[event(time)]` | windows, joins and `event_time(max_delay …)`. A number needs its unit, `time in ms`, and a wall-clock time may have a zone, `time in "Europe/Berlin"` |
+/// | `#[event(value)]` | an aggregate that is written bare, such as `Avg` |
+///
+/// ```
+/// use fuseline::prelude::*;
+///
+/// #[derive(Event)]
+/// struct Level {
+///     #[event(time in s)]
+///     at: i64,
+///     #[event(value)]
+///     metres: f64,
+/// }
+///
+/// let levels = [Level { at: 1, metres: 2.0 }, Level { at: 2, metres: 3.0 }];
+/// let means = pipeline!(levels | window_all(tumbling 1m) | aggregate(Avg)).collect()?;
+/// assert_eq!(means[0].value, 2.5);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub use fuseline_macros::Event;
 
 pub use aggregate::{Aggregate, Merge, in_parts};

@@ -51,6 +51,14 @@ fn a_bare_aggregate_reads_a_number_itself() {
 }
 
 #[test]
+fn a_sum_of_unsuffixed_literals_has_a_type() {
+    let sums = pipeline!(
+        [("a", 1), ("a", -3)] | key_by(0) | aggregate(Sum(1)) | map(|(_, sum)| sum.abs())
+    );
+    assert_eq!(sums.collect().unwrap(), [1, 2]);
+}
+
+#[test]
 fn the_users_own_wins() {
     struct Avg;
     impl Aggregate<Reading> for Avg {

@@ -6,6 +6,7 @@ mod heads;
 mod joins;
 mod keyed;
 mod stateless;
+mod strict;
 mod time;
 mod windows;
 

@@ -157,7 +157,7 @@ fn a_bad_value_at_run_time_is_an_error() {
     assert!(failure(sums!(window(tumbling { zero }))).contains("zero"));
     assert!(failure(sums!(window(sliding {zero} every {zero}))).contains("zero"));
     assert!(failure(sums!(window(count { negative }))).contains("zero or less"));
-    assert!(failure(sums!(window(tumbling 1d, zone "Mars/Olympus"))).contains("Mars/Olympus"));
+    assert!(failure(sums!(window(tumbling 1d, zone { "Mars/Olympus" }))).contains("Mars/Olympus"));
     assert!(
         failure(pipeline!(
             sample() | key_by(id) | aggregate(TopN(vc, negative))

@@ -1,6 +1,7 @@
 //! Gathers a `key_by`, its window, the window's policies and its function into one step.
 
 use proc_macro2::Span;
+use quote::quote;
 use syn::Ident;
 
 use super::time::{self, Need};
@@ -11,7 +12,7 @@ use crate::ast::{
 };
 use crate::flow::{Computation, Keyed, Late, Operation, Policies, StepKind};
 
-pub const STAGES: &str = "`window`, `aggregate`, `reduce`, `sum`, `process` or a join";
+pub const STAGES: &str = "`window`, `aggregate`, `reduce`, `sum`, `process` or `join`";
 const FUNCTIONS: &str =
     "`aggregate`, `reduce`, `sum`, `min`, `max`, `min_by`, `max_by` or `process`";
 
@@ -323,20 +324,20 @@ fn taking(function: Function, parameters: &[&str]) -> Checked<Function> {
         .map_err(|error| Stop(Some(error)))
 }
 
-/// A state that no closure names is `()`.
+/// A state that no closure names is `()`, and so are the results if none names `ctx`.
 fn keyed_process(Process { function, on_timer }: Process) -> Checked<Process> {
     let mut function = taking(function, &["key", "state", "record", "ctx"])?;
-    let ignores_state = |function: &Function| {
-        matches!(function, Function::Closure(closure)
-            if closure.parameters[1].annotation.is_none() && closure.parameters[1].pattern.to_string().starts_with('_'))
-    };
-    if ignores_state(&function)
-        && on_timer
-            .as_ref()
-            .is_none_or(|timer| ignores_state(&timer.value))
-        && let Function::Closure(closure) = &mut function
-    {
-        closure.parameters[1].annotation = Some(quote::quote!(&mut ()));
+    for (index, unit) in [
+        (1, quote!(&mut ())),
+        (3, quote!(&mut __fuseline::Context<'_, (), _>)),
+    ] {
+        let ignores = |function: &Function| matches!(function, Function::Closure(closure) if closure.ignores(index));
+        if ignores(&function)
+            && on_timer.as_ref().is_none_or(|timer| ignores(&timer.value))
+            && let Function::Closure(closure) = &mut function
+        {
+            closure.parameters[index].annotation = Some(unit);
+        }
     }
     Ok(Process { function, on_timer })
 }

@@ -11,7 +11,7 @@ use std::iter::Peekable;
 use proc_macro2::Span;
 use syn::Error;
 
-use crate::ast::{Fate, Kind, Merge, Pipeline, Stage};
+use crate::ast::{Expr, Fate, Kind, Merge, Pipeline, Stage};
 use crate::flow::{Flow, Line, Step, StepKind};
 
 pub fn check(pipeline: Pipeline, errors: &mut Vec<Error>) -> Flow {
@@ -79,15 +79,38 @@ impl Checker {
     fn next(&mut self) -> Checked<Option<Stage>> {
         match self.stages.next() {
             Some(Stage {
-                kind: Kind::Invalid,
+                name,
+                kind: Kind::Invalid(other),
                 ..
-            }) => Err(Stop(None)),
+            }) => {
+                if let Some(Pipeline { head, stages }) = other {
+                    let mut checker = Self::new(stages, Role::Input);
+                    _ = checker.run();
+                    self.abandon(name.span(), Some(head), checker.line);
+                }
+                Err(Stop(None))
+            }
             stage => Ok(stage),
         }
     }
 
     fn push(&mut self, span: Span, label: String, kind: StepKind) {
         self.line.steps.push(Step { span, label, kind });
+    }
+
+    /// Keeps what is right of a branch or an input that has a mistake.
+    fn abandon(&mut self, span: Span, head: Option<Expr>, line: Line) {
+        self.push(span, String::new(), StepKind::Abandoned(head, line));
+    }
+
+    /// A branch that gets the records that the stage at `span` gets.
+    fn fork(&mut self, span: Span, stages: Vec<Stage>) -> Checked<Line> {
+        let (line, outcome) = branch(stages);
+        if let Err(stop) = outcome {
+            self.abandon(span, None, line);
+            return Err(stop);
+        }
+        Ok(line)
     }
 
     fn unkeyed(&mut self, Stage { name, label, kind }: Stage) -> Checked {
@@ -98,8 +121,10 @@ impl Checker {
             Kind::EventTime(time) => StepKind::EventTime(time),
             Kind::ProcessingTime => StepKind::ProcessingTime,
             Kind::Take(count) => StepKind::Take(count),
-            Kind::Tee(stages) => StepKind::Tee(branch(stages)?),
-            Kind::Divert(predicate, stages) => StepKind::Divert(predicate, branch(stages)?),
+            Kind::Tee(stages) => StepKind::Tee(self.fork(span, stages)?),
+            Kind::Divert(predicate, stages) => {
+                StepKind::Divert(predicate, self.fork(span, stages)?)
+            }
             Kind::SortByTime => {
                 let late = self.on_late()?;
                 time::imply(&mut self.line.steps, time::Need::Required, span);
@@ -160,7 +185,7 @@ impl Checker {
             Kind::AllowedLateness(_) | Kind::Evict(_) | Kind::Trigger(_) | Kind::OnLate(_) => {
                 return keyed::refuse_policy(&name);
             }
-            Kind::Invalid => return Err(Stop(None)),
+            Kind::Invalid(_) => return Err(Stop(None)),
         };
         self.push(span, label, kind);
         Ok(())
@@ -188,26 +213,12 @@ impl Checker {
             return refuse(span, "a branch cannot take a second input; merge before it");
         }
         let mut checker = Checker::new(other.stages, Role::Input);
-        checker.run()?;
-        match (&key, checker.key) {
-            (Some(_), None) => {
-                let message =
-                    "this input has no key, and the one before it has; end it in `| key_by(field)`";
-                return refuse(other.head.span, message);
-            }
-            (None, Some(key)) => {
-                return refuse(
-                    key.span,
-                    "this `key_by` has no effect, as the other input has no key; key both, or key the merged stream",
-                );
-            }
-            (_, Some(keyed::Key { ttl: Some(ttl), .. })) => {
-                return refuse(
-                    ttl.keyword.span(),
-                    "put `ttl` on the first input's `key_by`, where it covers both",
-                );
-            }
-            _ => {}
+        let outcome = checker
+            .run()
+            .and_then(|()| match_keys(key.as_ref(), checker.key.as_ref(), other.head.span));
+        if let Err(stop) = outcome {
+            self.abandon(span, Some(other.head), checker.line);
+            return Err(stop);
         }
         let other = Flow {
             head: other.head,
@@ -232,7 +243,7 @@ impl Checker {
             refuse(
                 key.span,
                 format!(
-                    "`key_by` has no effect by itself; follow it with {}",
+                    "`key_by` has no effect by itself; follow it with {}, or write it inside a join's argument",
                     keyed::STAGES
                 ),
             )
@@ -240,25 +251,42 @@ impl Checker {
     }
 }
 
-fn branch(stages: Vec<Stage>) -> Checked<Line> {
+/// `head` is that of the second input.
+fn match_keys(first: Option<&keyed::Key>, second: Option<&keyed::Key>, head: Span) -> Checked {
+    match (first, second) {
+        (Some(_), None) => refuse(
+            head,
+            "this input has no key, and the one before it has; end it in `| key_by(field)`",
+        ),
+        (None, Some(key)) => refuse(
+            key.span,
+            "this `key_by` has no effect, as the other input has no key; key both, or key the merged stream",
+        ),
+        (_, Some(keyed::Key { ttl: Some(ttl), .. })) => refuse(
+            ttl.keyword.span(),
+            "put `ttl` on the first input's `key_by`, where it covers both",
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn branch(stages: Vec<Stage>) -> (Line, Checked) {
     let last = stages
         .last()
         .map_or_else(Span::call_site, |stage| stage.name.span());
     let mut checker = Checker::new(stages, Role::Branch);
-    checker.run()?;
-    checker.refuse_loose_key()?;
-    if checker.line.sink.is_none() {
-        return refuse(
-            last,
-            "this branch would lose its records; end it in a sink, such as `| print` or `| write_csv(…)`",
-        );
+    let mut outcome = checker.run().and_then(|()| checker.refuse_loose_key());
+    if outcome.is_ok() && checker.line.sink.is_none() {
+        let message = "this branch would lose its records; end it in a sink, such as `| print` or `| write_csv(…)`";
+        outcome = refuse(last, message);
     }
-    Ok(checker.line)
+    (checker.line, outcome)
 }
 
 fn fated(fate: Fate) -> Checked<Option<Line>> {
-    match fate {
-        Fate::Count => Ok(None),
-        Fate::Branch(stages) => branch(stages).map(Some),
-    }
+    let Fate::Branch(stages) = fate else {
+        return Ok(None);
+    };
+    let (line, outcome) = branch(stages);
+    outcome.map(|()| Some(line))
 }

@@ -2,7 +2,7 @@
 
 use proc_macro2::Span;
 
-use crate::flow::{Step, StepKind};
+use crate::flow::{IMPLIED_TIME, Step, StepKind};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -49,7 +49,7 @@ fn imply_before(steps: &mut Vec<Step>, end: usize, need: Need, blame: Span) {
         place,
         Step {
             span: blame,
-            label: String::new(),
+            label: IMPLIED_TIME.into(),
             kind,
         },
     );

@@ -7,9 +7,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Ident;
 
-use super::function::{closure, place};
+use super::function::{closure, place, place_behind_reference};
 use super::{time, variable};
 use crate::ast::Field;
+use crate::flow::IMPLIED_TIME;
 use crate::plan::{Body, Operation};
 use crate::stateless::{Fused, Gives, MAP, Slot};
 
@@ -25,7 +26,7 @@ pub fn fused(body: &Body, span: Span) -> TokenStream {
         .iter()
         .zip(&functions)
         .map(|((span, operation), function)| bind(operation, function, *span));
-    let (definition, label) = (definition(body), body.labels.join(" | "));
+    let (definition, label) = (definition(body), label(&body.labels, span));
     let stamps = body
         .operations
         .iter()
@@ -44,7 +45,23 @@ pub fn fused(body: &Body, span: Span) -> TokenStream {
         #keep
         let body = { #definition Stages(#(#functions),*) };
         let stage = __fuseline::Fused { body, #event_time, label: #label };
-        let (pipeline, ty) = input.fusing(&stage).gate().fuse(pipeline, stage, ty);
+        let (pipeline, ty) = input.with(&stage).pass((__fuseline::Then(pipeline, stage), ty));
+    }
+}
+
+/// Time that was implied is named only if the types say that it is read.
+fn label(labels: &[String], span: Span) -> TokenStream {
+    let written = Vec::from_iter(
+        labels
+            .iter()
+            .filter(|label| *label != IMPLIED_TIME)
+            .cloned(),
+    );
+    let (all, written) = (labels.join(" | "), written.join(" | "));
+    if all == written {
+        at!(span=> #all)
+    } else {
+        at!(span=> if event_time.is_some() { #all } else { #written })
     }
 }
 
@@ -94,12 +111,12 @@ fn bind(operation: &Operation, function: &Ident, span: Span) -> TokenStream {
         }
         Operation::ImpliedStamp { is_required } => {
             let require = is_required.then(
-                || at!(span=> let (ty, time) = __fuseline::need::time(ty, time).pass((ty, time));),
+                || at!(span=> let (ty, time) = __fuseline::need::Time::check(ty.with(&time)).pass((ty, time));),
             );
             at!(span=> let (#function, event_time, time) = ty.with(&time).implied_time(); #require)
         }
         Operation::Tee => {
-            at!(span=> let (#function, ty) = __fuseline::need::clone(ty).pass(ty).tee();)
+            at!(span=> let (#function, ty) = __fuseline::need::Cloneable::check(ty).pass(ty).tee();)
         }
         Operation::Divert(predicate) => {
             let closure = closure(predicate);
@@ -119,9 +136,10 @@ fn project(fields: &[Field], function: &Ident, span: Span) -> TokenStream {
             false => place,
         }
     });
-    let cloned = fields
-        .iter()
-        .map(|Field { span, path }| at!(*span=> projection.field(&(*record) #(.#path)*)));
+    let cloned = fields.iter().map(|field| {
+        let place = place_behind_reference(field);
+        at!(field.span=> projection.field(&#place))
+    });
     at! {span=>
         let (#function, ty) = ty.projection().bind(|record| (#(#moved,)*), |projection, record| (#(#cloned,)*));
     }

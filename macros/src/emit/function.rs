@@ -74,8 +74,25 @@ fn unblocked(body: &TokenStream) -> TokenStream {
 }
 
 /// `record.a.b`, where `record` is a variable.
-pub fn place(Field { span, path }: &Field) -> TokenStream {
-    at!(*span=> record #(.#path)*)
+pub fn place(field: &Field) -> TokenStream {
+    within(&at!(field.span=> record), field)
+}
+
+/// `(*record).a.b`. Closures on `T`, `&T` and `&mut T` then name the field on one type, so rustc
+/// reports a missing one once.
+pub fn place_behind_reference(field: &Field) -> TokenStream {
+    within(&at!(field.span=> (*record)), field)
+}
+
+fn within(
+    record: &TokenStream,
+    Field {
+        span,
+        path,
+        loose_dot,
+    }: &Field,
+) -> TokenStream {
+    at!(*span=> #record #(.#path)* #loose_dot)
 }
 
 /// Statements that bind `select` to a `Lending` or a `Giving` closure on `&T`. `ty` is a witness

@@ -13,7 +13,7 @@ pub fn key_by(selector: Option<&Selector>, span: Span) -> TokenStream {
         at!(span=> {
             #select
             let (key_by, key) = select.result().key_by(select);
-            __fuseline::need::key(key).pass((key_by, key))
+            __fuseline::need::Key::check(key).pass((key_by, key))
         })
     };
     let key = match selector {
@@ -95,21 +95,21 @@ pub fn join_kind(kind: JoinKind, span: Span) -> TokenStream {
 
 /// Refuses `records` that cannot cross threads whole.
 pub fn require_whole(span: Span) -> TokenStream {
-    at!(span=> let records = __fuseline::need::send(records).pass(records);)
+    at!(span=> let records = __fuseline::need::Sendable::check(records).pass(records);)
 }
 
-/// Binds `left` and `right`, the witnesses of the two sides of `records`.
+/// Refuses `records` that are not `Either`.
 pub fn sides(are_cloned: bool, span: Span) -> TokenStream {
     let whole = require_whole(span);
     let clone = are_cloned.then(|| {
         at! {span=>
-            let (left, right) = __fuseline::need::clone(left).pass((left, right));
-            let (left, right) = __fuseline::need::clone(right).pass((left, right));
+            let records = __fuseline::need::Cloneable::check(records.left()).pass(records);
+            let records = __fuseline::need::Cloneable::check(records.right()).pass(records);
         }
     });
     at! {span=>
         #whole
-        let (left, right) = __fuseline::need::two_sides(records).pass(records).sides();
+        let records = __fuseline::need::TwoSides::check(records).pass(records);
         #clone
     }
 }
@@ -131,8 +131,8 @@ fn process(Process { function, on_timer }: &Process, span: Span) -> TokenStream 
     at!(span=> {
         #whole
         let (closures, state, results) = #bind;
-        let closures = __fuseline::need::state(state).pass(closures);
-        __fuseline::need::send(results).pass(closures).process()
+        let closures = __fuseline::need::State::check(state).pass(closures);
+        __fuseline::need::Sendable::check(results).pass(closures).process()
     })
 }
 
@@ -153,5 +153,5 @@ fn interval_join(
     } else {
         at!(span=> #upper - 1)
     };
-    at!(span=> { #sides left.interval_join(right, #lower, #upper, #kind, #late) })
+    at!(span=> { #sides records.interval_join( #lower, #upper, #kind, #late) })
 }

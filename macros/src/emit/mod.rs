@@ -29,7 +29,7 @@ pub use time::conversion;
 
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 use syn::{Error, Ident};
 
 use crate::ast::{Count, Merge, Sink};
@@ -48,7 +48,7 @@ impl Runtime {
     }
 
     pub fn path(&self, span: Span) -> TokenStream {
-        let name = Ident::new(&self.0, Span::mixed_site().located_at(span));
+        let name = hidden(&self.0, span);
         at!(span=> ::#name)
     }
 }
@@ -87,19 +87,24 @@ struct Emitter<'a> {
     operands: Vec<(Ident, TokenStream)>,
 }
 
+/// A name, as `at!` would write it.
+fn hidden(name: &str, span: Span) -> Ident {
+    Ident::new(name, Span::mixed_site().located_at(span))
+}
+
 /// A variable that the user's code cannot see.
 fn variable(name: &str, index: usize, span: Span) -> Ident {
-    format_ident!("{name}_{index}", span = Span::mixed_site().located_at(span))
+    hidden(&format!("{name}_{index}"), span)
 }
 
 /// Adds the variable `stage` to the pipeline.
 fn append(span: Span) -> TokenStream {
-    at!(span=> let (pipeline, ty) = ty.through(&stage).gate().then(pipeline, stage);)
+    at!(span=> let (pipeline, ty) = __fuseline::need::Stage::check(ty.with(&stage)).then(pipeline, stage);)
 }
 
 /// Refuses records that cannot cross threads.
 fn require_send(span: Span) -> TokenStream {
-    at!(span=> let ty = __fuseline::need::send(ty).pass(ty);)
+    at!(span=> let ty = __fuseline::need::Sendable::check(ty).pass(ty);)
 }
 
 fn count(count: &Count, span: Span) -> TokenStream {
@@ -152,6 +157,14 @@ impl Emitter<'_> {
                 other,
                 is_keyed,
             } => self.union(span, label, *merge, other, *is_keyed),
+            Node::AbandonedInput(input) => {
+                let input = self.plan(input);
+                at!(span=> { #input })
+            }
+            Node::AbandonedBranch(branch) => {
+                let branch = self.line(branch);
+                at!(span=> { let pipeline = __fuseline::Inlet; #branch })
+            }
             Node::MaxJump(limit) => {
                 let limit = time::duration(limit);
                 at!(span=> #send let stage = __fuseline::MaxJump(#limit); #append)
@@ -189,12 +202,12 @@ impl Emitter<'_> {
         let (sidetrack, inlet) = if has_bad_rows {
             (
                 at!(span=> BadRows),
-                at!(span=> __fuseline::need::bad_rows(ty).pass(ty).bad_rows()),
+                at!(span=> __fuseline::need::BadRows::check(ty).pass(ty).bad_rows()),
             )
         } else {
             (
                 at!(span=> AsIs),
-                at!(span=> __fuseline::need::send(ty.sidetracked()).pass(ty).sidetracked()),
+                at!(span=> __fuseline::need::Sendable::check(ty.sidetracked()).pass(ty).sidetracked()),
             )
         };
         let line = match branch {
@@ -229,7 +242,7 @@ impl Emitter<'_> {
         };
         if !is_keyed {
             let same = (merge == Merge::Union).then(
-                || at!(blame=> let ty = __fuseline::need::same_records(ty, other_ty).pass(ty);),
+                || at!(blame=> let ty = __fuseline::need::SameRecords::check(ty.and(other_ty)).pass(ty);),
             );
             return at! {span=>
                 #send
@@ -239,10 +252,9 @@ impl Emitter<'_> {
                 let time = time.merge(other_time);
             };
         }
-        let same_keys =
-            at!(blame=> __fuseline::need::same_keys(keying.key, other_keying.key).pass(keying));
+        let same_keys = at!(blame=> __fuseline::need::SameKey::check(keying.key.and(other_keying.key)).pass(keying));
         let same_records = (merge == Merge::Union).then(|| {
-            at!(blame=> let keying = __fuseline::need::same_records(keying.record, other_keying.record).pass(keying);)
+            at!(blame=> let keying = __fuseline::need::SameRecords::check(keying.record.and(other_keying.record)).pass(keying);)
         });
         // The inputs stay apart, as `Either`, until each has been asked for its key.
         at! {span=>
@@ -258,21 +270,22 @@ impl Emitter<'_> {
 
     fn sink(&mut self, span: Span, sink: &Sink) -> TokenStream {
         let end = match sink {
-            Sink::Provided(call) => {
+            Sink::Provided(call, need) => {
                 let (fuseline, call) = (self.runtime.path(span), &call.tokens);
                 let sink = self.operand("sink", at!(span=> #fuseline::sink::#call), span);
-                at!(span=> ty.with(&#sink).end(#sink))
+                let need = need.iter().map(|need| hidden(need, span));
+                at!(span=> { #(let ty = __fuseline::need::#need::check(ty).pass(ty);)* ty.with(&#sink).end(#sink) })
             }
             Sink::Print => {
                 let fuseline = self.runtime.path(span);
                 at!(span=> {
-                    let (show, outcome) = ty.printer();
-                    __fuseline::need::printable(ty, outcome).pass(#fuseline::sink::print(show))
+                    let show = ty.printer();
+                    #fuseline::sink::print(__fuseline::need::Printable::check(ty.with(&show)).pass(show))
                 })
             }
             Sink::Custom(value) => {
                 let sink = self.operand("sink", value.tokens.clone(), value.span);
-                at!(value.span=> __fuseline::ToSink::new(__fuseline::need::sink(__fuseline::Ty::of(&#sink), ty).pass(#sink)))
+                at!(value.span=> __fuseline::ToSink::new(__fuseline::need::Sink::check(ty.with(&#sink)).pass(#sink)))
             }
             Sink::ForEach(each) => {
                 let each = function::mutable_closure(each);
@@ -283,7 +296,7 @@ impl Emitter<'_> {
         at! {span=>
             #send
             let end = #end;
-            let pipeline = ty.ending(&end).gate().end(pipeline, end);
+            let pipeline = __fuseline::need::End::check(ty.with(&end)).pass(__fuseline::Runnable::new(pipeline, end));
         }
     }
 }

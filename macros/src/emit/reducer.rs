@@ -5,36 +5,32 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Ident, Path};
 
-use super::function::{closure, place, selection};
+use super::function::{closure, place_behind_reference, selection};
 use super::keyed::require_whole;
-use super::{count, variable};
-use crate::ast::{Aggregate, Aggregates, Count, Reduction, Selector};
+use super::{count, hidden, variable};
+use crate::ast::{Aggregate, Aggregates, Argument, Expr, Reduction, Selector};
 
 pub fn reducer(reduction: &Reduction, span: Span) -> TokenStream {
     let whole = require_whole(span);
     let own = at! {span=>
         #whole
         let (own, owned) = records.own();
-        let (own, owned, records) = __fuseline::need::clone(owned).pass((own, owned, records));
+        let (own, owned, records) = __fuseline::need::Cloneable::check(owned).pass((own, owned, records));
     };
-    let builtin = |name: &str| {
-        let name = format_ident!("{name}", span = Span::mixed_site().located_at(span));
-        at!(span=> __fuseline::#name)
-    };
+
     match reduction {
         Reduction::Reduce(function) => {
             let function = closure(function);
             at!(span=> { #own owned.reduce(own, #function) })
         }
         Reduction::IntoField(aggregate, field) => {
-            let place = place(field);
-            let select =
-                at!(field.span=> let select = __fuseline::Lends.bind(records, |record| &#place););
-            let column = column(&builtin(aggregate), Some(select), field.span);
+            let place = place_behind_reference(field);
+            let select = at!(field.span=> let select = __fuseline::Lends.bind(records, move |record| { let record = owned.peek(record); &#place }););
+            let column = provided(aggregate, select, field.span);
             at!(span=> { #own let column = #column; owned.into_field(own, column, |record| &mut #place) })
         }
         Reduction::Pick(aggregate, selector) => {
-            let column = column(&builtin(aggregate), Some(select(selector)), selector.span());
+            let column = provided(aggregate, select(selector), selector.span());
             at!(span=> { #own __fuseline::Pick::new(own, #column) })
         }
         Reduction::Aggregate(Aggregates::One(one), _) => {
@@ -79,7 +75,7 @@ fn select(selector: &Selector) -> TokenStream {
 fn aggregation(columns: &TokenStream, shape: &TokenStream, span: Span) -> TokenStream {
     at!(span=> {
         let reducer = __fuseline::Aggregation::new(records.phantom(), #columns, #shape);
-        __fuseline::need::carried(__fuseline::Ty::of(&reducer), records).pass(reducer)
+        __fuseline::need::Carried::check(records.with(&reducer)).pass(reducer)
     })
 }
 
@@ -87,35 +83,56 @@ fn aggregate(
     Aggregate {
         value,
         selector,
-        parameter,
+        argument,
         name,
     }: &Aggregate,
 ) -> TokenStream {
     let (span, tokens) = (value.span, &value.tokens);
-    let value = match parameter {
-        Some(size) if name == "TopN" => {
-            let size = count(&Count::Dynamic(size.clone()), span);
+    let value = match argument {
+        Some(Argument::Count(size)) => {
+            let size = count(size, span);
             at!(span=> #tokens.with(#size))
         }
-        Some(parameter) => {
-            let parameter = &parameter.tokens;
-            at!(span=> #tokens.with(#parameter))
-        }
+        Some(Argument::Fraction(Expr {
+            tokens: fraction, ..
+        })) => at!(span=> #tokens.with(#fraction)),
         None => tokens.clone(),
     };
-    column(&value, selector.as_ref().map(select), span)
+    let is_own =
+        selector.is_none() && !name.is_empty() && !Aggregate::BUILT_IN.contains(&name.as_str());
+    let need = if is_own {
+        at!(span=> OwnAggregate)
+    } else {
+        at!(span=> Aggregate)
+    };
+    let draft = draft(&value, selector.as_ref().map(select), span);
+    match name.as_str() {
+        "Sum" => column(&at!(span=> #draft.settle()), &need, span),
+        _ => column(&draft, &need, span),
+    }
+}
+
+/// The column of an aggregate that the runtime provides for a reduction.
+fn provided(name: &str, select: TokenStream, span: Span) -> TokenStream {
+    let name = hidden(name, span);
+    let draft = draft(&at!(span=> __fuseline::#name), Some(select), span);
+    column(&draft, &at!(span=> Aggregate), span)
 }
 
 /// `select` binds the variable of that name, if there is a selector.
-fn column(aggregate: &TokenStream, select: Option<TokenStream>, span: Span) -> TokenStream {
-    let draft = match select {
-        Some(_) => at!(span=> select.draft(#aggregate)),
-        None => at!(span=> __fuseline::Draft::new(records.phantom(), #aggregate).bare()),
-    };
+fn draft(aggregate: &TokenStream, select: Option<TokenStream>, span: Span) -> TokenStream {
+    match select {
+        Some(select) => at!(span=> { #select select.draft(#aggregate) }.carry().adapt()),
+        None => {
+            at!(span=> __fuseline::Draft::new(records.phantom(), #aggregate).bare().carry().adapt())
+        }
+    }
+}
+
+fn column(draft: &TokenStream, need: &TokenStream, span: Span) -> TokenStream {
     at!(span=> {
-        #select
-        let column = #draft.carry().adapt().specialize().column();
-        records.column(&column).gate().pass(column)
+        let column = #draft.specialize().column();
+        __fuseline::need::#need::check(records.with(&column)).pass(column)
     })
 }
 

@@ -60,7 +60,7 @@ pub fn reader(
     span: Span,
 ) -> TokenStream {
     let Some(selector) = selector else {
-        return at!(span=> __fuseline::need::marked_time(ty).pass(__fuseline::MarkedTime));
+        return at!(span=> __fuseline::need::MarkedTime::check(ty).pass(__fuseline::MarkedTime));
     };
     let span = selector.span();
     let (select, value) = match selector {
@@ -84,5 +84,5 @@ pub fn reader(
 
 /// Refuses the option `name`, if there is one, on a stream whose time is sure not to move.
 pub fn require_moving(name: Option<&Ident>) -> Option<TokenStream> {
-    name.map(|name| at!(name.span()=> let (ty, time) = __fuseline::need::moving_time(time).pass((ty, time));))
+    name.map(|name| at!(name.span()=> let (ty, time) = __fuseline::need::MaxDelay::check(__fuseline::Ty::of(&time)).pass((ty, time));))
 }

@@ -118,7 +118,7 @@ fn rules(windows: &Windows, late: &TokenStream, span: Span) -> TokenStream {
         windows.layout,
         Some(TimeWindow::Session(_) | TimeWindow::SessionBy(_))
     );
-    let mergeable = is_session.then(|| at!(span=> let reducer = __fuseline::need::merge(__fuseline::Ty::of(&reducer), records).pass(reducer);));
+    let mergeable = is_session.then(|| at!(span=> let reducer = __fuseline::need::Merge::check(records.with(&reducer)).pass(reducer);));
     let policy = policies
         .trigger
         .as_ref()
@@ -143,13 +143,14 @@ fn computation(windows: &Windows, span: Span) -> TokenStream {
     let is_shared = windows.policies.evict.is_some()
         || matches!(windows.layout, Some(TimeWindow::Sliding { .. }));
     let whole = require_whole(span);
-    let sendable = at!(span=> let function = __fuseline::need::send(results).pass(function););
+    let sendable =
+        at!(span=> let function = __fuseline::need::Sendable::check(results).pass(function););
     match &windows.computation {
         Computation::Reduction(reduction) => {
             let reducer = reducer::reducer(reduction, span);
             let cuts_records = matches!(reduction, Reduction::Aggregate(..) | Reduction::Reduce(_));
             let unprojected = (windows.keeps_records && cuts_records).then(|| {
-                at!(span=> let reducer = __fuseline::need::send(records).pass(__fuseline::Unprojected(reducer));)
+                at!(span=> let reducer = __fuseline::need::Sendable::check(records).pass(__fuseline::Unprojected(reducer));)
             });
             let function = match reduction {
                 Reduction::Aggregate(_, Some(finish)) => {
@@ -163,19 +164,19 @@ fn computation(windows: &Windows, span: Span) -> TokenStream {
         Computation::Process(function) => {
             let function = closure(function);
             let clone = is_shared
-                .then(|| at!(span=> let records = __fuseline::need::clone(records).pass(records);));
+                .then(|| at!(span=> let records = __fuseline::need::Cloneable::check(records).pass(records);));
             at!(span=> #whole #clone let (reducer, function, results) = records.whole(key, #function); #sendable)
         }
         Computation::Join(kind) => {
             let (sides, kind) = (sides(true, span), join_kind(*kind, span));
-            at!(span=> #sides let (reducer, function) = (left.beside(right), __fuseline::Join(#kind));)
+            at!(span=> #sides let (reducer, function) = (records.sides(), __fuseline::Join(#kind));)
         }
         Computation::CoGroup(function) => {
             let (sides, function) = (sides(is_shared, span), closure(function));
             at! {span=>
                 #sides
-                let reducer = left.beside(right);
-                let (function, results) = left.co_group(right, key, #function);
+                let reducer = records.sides();
+                let (function, results) = records.co_group(key, #function);
                 #sendable
             }
         }
@@ -196,7 +197,7 @@ fn policy(Trigger { when, purges }: &Trigger, span: Span) -> TokenStream {
         When::Custom(Expr { tokens, span }) => at!(*span=> {
             let trigger = #tokens;
             let trigger = records.with(&trigger).trigger(trigger);
-            __fuseline::need::trigger(__fuseline::Ty::of(&trigger), records).pass(trigger)
+            __fuseline::need::Trigger::check(records.with(&trigger)).pass(trigger)
         }),
     };
     at!(span=> __fuseline::Triggered { trigger: #trigger, purge: #purges })

@@ -5,16 +5,11 @@ use syn::parse::ParseStream;
 use syn::{Error, Ident, Path, Result, Token, parenthesized, token};
 
 use super::function::function;
+use super::number::{fraction, positive_count};
 use super::selector::selector;
 use super::suggest;
-use super::tokens::{braced, comma_before, expected, expression, has_more};
-use crate::ast::{Aggregate, Aggregates, Expr, Kind, Reduction};
-
-/// The built-in aggregates that take a second argument, and how they are written.
-const PARAMETERIZED: [(&str, &str); 2] = [
-    ("Quantile", "Quantile(field, 0.5)"),
-    ("TopN", "TopN(field, 3)"),
-];
+use super::tokens::{braced, comma_before, expected, has_more};
+use crate::ast::{Aggregate, Aggregates, Argument, Expr, Kind, Reduction};
 
 pub fn aggregate(input: ParseStream) -> Result<Kind> {
     let fork = input.fork();
@@ -102,12 +97,11 @@ fn one(input: ParseStream) -> Result<Aggregate> {
         Some(value) => (value, String::new()),
         None => path(input)?,
     };
-    let usage = PARAMETERIZED.iter().find(|(known, _)| *known == name);
     let mut aggregate = Aggregate {
         name: name.clone(),
         value,
         selector: None,
-        parameter: None,
+        argument: None,
     };
     if !input.peek(token::Paren) {
         return Ok(aggregate);
@@ -120,11 +114,14 @@ fn one(input: ParseStream) -> Result<Aggregate> {
             format!("write `{name}` alone, or with a field: `{name}(field)`"),
         ));
     }
-    aggregate.selector = Some(selector(&arguments, &name, usize::from(usage.is_some()))?);
-    if let Some((_, usage)) = usage {
-        let what = format!("a number, as in `{usage}`");
-        comma_before(&arguments, &what)?;
-        aggregate.parameter = Some(expression(&arguments, &what)?.0);
+    let has_argument = matches!(name.as_str(), "Quantile" | "TopN");
+    aggregate.selector = Some(selector(&arguments, &name, has_argument.into())?);
+    if name == "Quantile" {
+        comma_before(&arguments, "a fraction, as in `Quantile(field, 0.5)`")?;
+        aggregate.argument = Some(Argument::Fraction(fraction(&arguments)?));
+    } else if has_argument {
+        comma_before(&arguments, "a count, as in `TopN(field, 3)`")?;
+        aggregate.argument = Some(Argument::Count(positive_count(&arguments)?));
     }
     if has_more(&arguments)? || !arguments.is_empty() {
         return Err(arguments.error(format!("`{name}` takes nothing more")));

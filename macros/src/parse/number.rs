@@ -1,4 +1,4 @@
-//! Durations and counts.
+//! Durations, counts and fractions.
 
 use proc_macro2::Span;
 use syn::parse::ParseStream;
@@ -6,7 +6,7 @@ use syn::{Error, Lit, LitInt, Result, Token};
 
 use super::suggest;
 use super::tokens::{braced, expected, expression, is_at_end, peek_word};
-use crate::ast::{Count, Duration, Length};
+use crate::ast::{Count, Duration, Expr, Length};
 
 const SECOND: i64 = 1_000_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
@@ -145,5 +145,27 @@ pub fn positive_count(input: ParseStream) -> Result<Count> {
     match count(input)? {
         Count::Literal(0) => Err(Error::new(span, "this count is zero; give it at least 1")),
         count => Ok(count),
+    }
+}
+
+/// A number from 0 to 1, or an expression.
+pub fn fraction(input: ParseStream) -> Result<Expr> {
+    let (value, parsed) = expression(input, "a fraction, such as `0.5`")?;
+    let literal = value
+        .tokens
+        .to_string()
+        .replace(' ', "")
+        .parse::<f64>()
+        .ok();
+    match literal.filter(|_| matches!(parsed, Some(syn::Expr::Lit(_) | syn::Expr::Unary(_)))) {
+        None => Ok(value),
+        Some(fraction) if (0.0..=1.0).contains(&fraction) => {
+            let tokens = quote::quote!(#fraction);
+            Ok(Expr { tokens, ..value })
+        }
+        Some(_) => Err(Error::new(
+            value.span,
+            "a quantile is from 0 to 1; the 95th percentile is `0.95`",
+        )),
     }
 }

@@ -66,16 +66,21 @@ const GRAMMAR: &[(&str, Bare, Arguments)] = &[
     ("sink", Eponymous, |input, _, _| expression(input, "a `Sink`").map(|(sink, _)| Kind::Sink(Sink::Custom(sink)))),
 ];
 
-/// The sinks that are functions in `fuseline::sink`.
-#[rustfmt::skip]
-const WRITERS: &[&str] = &["write_csv", "write_jsonl", "write_lines", "write_parquet", "write_kafka"];
+/// The sinks that are functions in `fuseline::sink`, and what each needs of its records.
+const WRITERS: &[(&str, Option<&str>)] = &[
+    ("write_csv", Some("Serializable")),
+    ("write_jsonl", Some("Serializable")),
+    ("write_lines", Some("Displayable")),
+    ("write_parquet", Some("Serializable")),
+    ("write_kafka", None),
+];
 
 pub fn names() -> Vec<&'static str> {
     let stateless = STAGES.iter().map(|stage| stage.name);
     let others = GRAMMAR.iter().map(|(name, ..)| *name);
     stateless
         .chain(others)
-        .chain(WRITERS.iter().copied())
+        .chain(WRITERS.iter().map(|(name, _)| *name))
         .collect()
 }
 
@@ -95,7 +100,7 @@ pub fn stage(tokens: &[TokenTree], before: Span, errors: &mut Vec<Error>) -> Sta
     };
     let kind = kind.unwrap_or_else(|error| {
         errors.push(error);
-        Kind::Invalid
+        Kind::Invalid(None)
     });
     Stage {
         name,
@@ -105,8 +110,8 @@ pub fn stage(tokens: &[TokenTree], before: Span, errors: &mut Vec<Error>) -> Sta
 }
 
 fn kind(name: &Ident, rest: &[TokenTree], errors: &mut Vec<Error>) -> Result<Kind> {
-    if WRITERS.iter().any(|writer| name == writer) {
-        return writer(name, rest);
+    if let Some(&(_, need)) = WRITERS.iter().find(|(writer, _)| name == writer) {
+        return writer(name, rest).map(|call| Kind::Sink(Sink::Provided(call, need)));
     }
     let (bare, parse): (Bare, Arguments) = match GRAMMAR.iter().find(|(known, ..)| name == known) {
         Some(&(_, bare, parse)) => (bare, parse),
@@ -164,7 +169,7 @@ fn after_stage(next: &TokenTree) -> Error {
     Error::new(next.span(), message)
 }
 
-fn writer(name: &Ident, rest: &[TokenTree]) -> Result<Kind> {
+fn writer(name: &Ident, rest: &[TokenTree]) -> Result<Expr> {
     let span = name.span();
     let is_called = rest.first().is_some_and(|next| !is_punct(next, '.'));
     if !is_called {
@@ -179,7 +184,7 @@ fn writer(name: &Ident, rest: &[TokenTree]) -> Result<Kind> {
             .map_or(Ok(()), |next| Err(after_stage(next)))
     };
     whole.parse2(tokens.clone())?;
-    Ok(Kind::Sink(Sink::Provided(Expr { tokens, span })))
+    Ok(Expr { tokens, span })
 }
 
 fn stateless(input: ParseStream, name: &Ident, _: &mut Vec<Error>) -> Result<Kind> {

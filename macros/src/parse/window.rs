@@ -1,6 +1,6 @@
 //! Windows, their policies, and joins.
 
-use proc_macro2::TokenTree;
+use proc_macro2::{TokenStream, TokenTree};
 use syn::parse::ParseStream;
 use syn::{Error, Ident, Result, Token};
 
@@ -179,19 +179,29 @@ pub fn trigger(input: ParseStream) -> Result<Kind> {
 
 /// The arguments of `join`, `left_join`, `outer_join` or `co_group`.
 pub fn join(input: ParseStream, name: &Ident, errors: &mut Vec<Error>) -> Result<Kind> {
-    let other = if starts_with_window(input) {
-        None
-    } else {
-        let other = super::inner(&argument(input)?, input.span(), errors)?;
-        comma_before(input, "a window, such as `tumbling 5s`")?;
-        Some(other)
-    };
+    if starts_with_window(input) {
+        return Ok(Kind::Join(None, pairing(input, name)?));
+    }
+    let other = Some(super::inner(&argument(input)?, input.span(), errors)?);
+    match comma_before(input, "a window, such as `tumbling 5s`").and_then(|()| pairing(input, name))
+    {
+        Ok(join) => Ok(Kind::Join(other, join)),
+        Err(error) => {
+            errors.push(error);
+            input.parse::<TokenStream>()?;
+            Ok(Kind::Invalid(other))
+        }
+    }
+}
+
+/// What follows the second input.
+fn pairing(input: ParseStream, name: &Ident) -> Result<Join> {
     let kind = match name.to_string().as_str() {
         "join" => JoinKind::Inner,
         "left_join" => JoinKind::Left,
         _ => JoinKind::Outer,
     };
-    let join = match eat(input, "between") {
+    Ok(match eat(input, "between") {
         Some(word) if kind == JoinKind::Outer => {
             let message =
                 format!("`{name}` takes a window; only `join` and `left_join` take `between`");
@@ -205,8 +215,7 @@ pub fn join(input: ParseStream, name: &Ident, errors: &mut Vec<Error>) -> Result
             Join::CoGroup(window, function(input, "co_group", &parameters)?)
         }
         None => Join::Windowed(window(input)?, kind),
-    };
-    Ok(Kind::Join(other, join))
+    })
 }
 
 /// A source may be a variable called `session` or `count`, but then `key_by` follows it.

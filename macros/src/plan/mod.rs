@@ -47,6 +47,9 @@ pub enum Node {
         is_keyed: bool,
     },
     Keyed(Box<Keyed>),
+    /// These never run. They are emitted so that an editor knows their types.
+    AbandonedInput(Plan),
+    AbandonedBranch(Line),
 }
 
 /// Stateless stages that run as one loop.
@@ -141,6 +144,12 @@ impl Planner {
                 let name = late.as_ref().map(|late| late.name.clone());
                 self.push(span, Node::SortByTime(Late::of(late.as_ref()), name));
                 self.split_late(late);
+            }
+            StepKind::Abandoned(Some(head), line) => {
+                self.push(span, Node::AbandonedInput(plan(Flow { head, line })))
+            }
+            StepKind::Abandoned(None, line) => {
+                self.push(span, Node::AbandonedBranch(Self::default().line(line)))
             }
             StepKind::KeyBy(selector) => self.push(span, Node::KeyBy(selector)),
             StepKind::Merge {

@@ -223,6 +223,27 @@ impl<T, A, R> Rung6<T, A, R> {
     }
 }
 
+// `settle`: a sum's type follows from its values' type, so one of unsuffixed literals would have none
+// until the end of the user's function. They become `i32` or `f64` here, as they would there.
+
+macro_rules! settle {
+    ($($rung:ident: $value:ty),*) => {$(
+        impl<T, R: Reader<T, Value = $value>> $rung<T, Sum, R> {
+            pub fn settle(&mut self) -> Draft<T, Sum, R> {
+                self.step(same, same)
+            }
+        }
+    )*};
+}
+
+settle!(Rung1: i32, Rung2: f64, Rung3: Option<i32>, Rung4: Option<f64>);
+
+impl<T, A, R> Rung6<T, A, R> {
+    pub fn settle(&mut self) -> Draft<T, A, R> {
+        self.step(same, same)
+    }
+}
+
 // `specialize`: the fold that suits the value's type, skipping `None` if it is an `Option`.
 
 impl<T, V, A: Specialized<V>, R: Reader<T, Value = V>> Rung1<T, A, R> {

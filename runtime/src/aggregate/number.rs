@@ -75,6 +75,7 @@ impl Total for f64 {
 
 macro_rules! numbers {
     ($($($number:ident)+ => $total:ident => $sum:ident, $regroup:ident;)*) => {$($(
+        #[diagnostic::do_not_recommend]
         impl Number for $number {
             type Sum = $sum;
             type Total = $total;

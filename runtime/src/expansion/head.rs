@@ -1,7 +1,7 @@
 //! Makes a pipeline of a head. `Ty::of(&head).head()` picks the first kind that fits.
 
 use super::Ty;
-use super::need::{AcceptsSource, Sends, Stage};
+use super::need;
 use super::timing::TimeOf;
 use crate::flow::Reject;
 use crate::pipeline::{Read, Timed, Untimed};
@@ -95,6 +95,16 @@ impl<I: IntoIterator> Ty<Live<I>, 5> {
     }
 }
 
+/// As an iterator, it would lose its error.
+impl<T, E> Ty<Result<T, E>, 5> {
+    pub fn head<Unknown>(&self) -> Unknown
+    where
+        Result<T, E>: need::Source,
+    {
+        unreachable!("it is no source")
+    }
+}
+
 impl<I: IntoIterator<Item: Send>> Ty<I, 6> {
     pub fn head(&self) -> Opener<I, Pulled<I::IntoIter>, I::Item> {
         Opener(|records| Pulled::new(records.into_iter()), Ty::NEW)
@@ -113,7 +123,7 @@ impl<S: futures_core::Stream<Item: Send>> Ty<S, 7> {
 impl<I: IntoIterator> Ty<I, 8> {
     pub fn head<Unknown>(&self) -> Unknown
     where
-        Stage: Sends<I::Item, Unknown>,
+        I::Item: need::Sendable,
     {
         unreachable!("its records are not `Send`")
     }
@@ -122,7 +132,7 @@ impl<I: IntoIterator> Ty<I, 8> {
 impl<T> Ty<T, 9> {
     pub fn head<Unknown>(&self) -> Unknown
     where
-        Stage: AcceptsSource<T, Unknown>,
+        T: need::Source,
     {
         unreachable!("it is no source")
     }

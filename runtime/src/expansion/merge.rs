@@ -53,12 +53,6 @@ impl<A> Ty<A> {
     }
 }
 
-impl<A, B> Ty<Either<A, B>> {
-    pub fn sides(self) -> (Ty<A>, Ty<B>) {
-        (Ty::NEW, Ty::NEW)
-    }
-}
-
 impl<L, K, A> Keying<L, K, A> {
     pub fn union<R>(self, other: Keying<R, K, A>) -> Keying<Unified<ByInput<L, R>>, K, A> {
         self.record

@@ -3,13 +3,11 @@
 //! The macro sees tokens, never types. All that depends on a type is decided here, through a
 //! witness [`Ty`]: which kind of head it is, whether a key can be printed, whether records have time.
 //!
-//! A mistake should give one error. So what may fail is either a [`need`], or is followed by a
-//! [gate](gate); after both, rustc takes the rest of the pipeline to be in error, and is silent.
+//! A mistake should give one error. So all that may fail is asked as a [`need`].
 
-#![allow(missing_docs)]
+#![allow(missing_docs, clippy::type_complexity)]
 
 pub mod body;
-mod gate;
 mod head;
 mod keying;
 mod merge;
@@ -38,5 +36,7 @@ pub use crate::exec::{
 pub use crate::flow::{Flow, Meta, Push, Reject};
 pub use crate::operator::window::*;
 pub use crate::operator::*;
-pub use crate::pipeline::{Chain, Inlet, MarkTimed, Read, Then, Timed, Timedness, Union, Untimed};
+pub use crate::pipeline::{
+    Chain, Inlet, MarkTimed, Read, Runnable, Then, Timed, Timedness, Union, Untimed,
+};
 pub use crate::time::wiring::*;

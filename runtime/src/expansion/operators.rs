@@ -1,5 +1,6 @@
 //! Gives the closures of keyed stages their signatures, and builds their operators.
 
+use std::borrow::Borrow;
 use std::time::Duration;
 
 use super::Ty;
@@ -9,7 +10,7 @@ use crate::operator::{
     Buffer, Context, IntervalJoin, IntoField, NoTimers, OneRecord, Process, Reduce, Rolling, Sides,
     TimerFn, WindowEmitter, Yield,
 };
-use crate::{Action, Error, Timestamp, Trigger, TriggerContext, Window};
+use crate::{Action, Either, Error, Timestamp, Trigger, TriggerContext, Window};
 
 /// A number of records. One that is negative is refused with zero, when the run starts.
 pub fn count(count: impl Integer) -> usize {
@@ -75,6 +76,12 @@ impl<T> Ty<T> {
         Reduce::new(own, move |so_far, next| Ok(function(so_far, next)))
     }
 
+    /// The record that `own` would make a `T` of.
+    #[inline]
+    pub fn peek<V: Borrow<T>>(self, record: &V) -> &T {
+        record.borrow()
+    }
+
     pub fn into_field<V, N, O: Fn(V) -> T, C, F>(
         self,
         own: O,
@@ -121,26 +128,36 @@ impl<T> Ty<T> {
             Ty::NEW,
         )
     }
+}
 
-    pub fn beside<B>(self, _: Ty<B>) -> Sides<T, B> {
+/// Methods on the witness of the records of a join.
+impl<A, B> Ty<Either<A, B>> {
+    pub fn left(self) -> Ty<A> {
+        Ty::NEW
+    }
+
+    pub fn right(self) -> Ty<B> {
+        Ty::NEW
+    }
+
+    pub fn sides(self) -> Sides<A, B> {
         Sides::default()
     }
 
-    pub fn co_group<B, K, U, F>(self, _: Ty<B>, _: Ty<K>, function: F) -> (CoGroup<F, U>, Ty<U>)
+    pub fn co_group<K, U, F>(self, _: Ty<K>, function: F) -> (CoGroup<F, U>, Ty<U>)
     where
-        F: Fn(&K, Window, &[T], &[B], &mut WindowEmitter<U>) + Send + Sync,
+        F: Fn(&K, Window, &[A], &[B], &mut WindowEmitter<U>) + Send + Sync,
     {
         (CoGroup::new(function), Ty::NEW)
     }
 
-    pub fn interval_join<B, J, L>(
+    pub fn interval_join<J, L>(
         self,
-        _: Ty<B>,
         lower: i64,
         upper: i64,
         kind: J,
         late: L,
-    ) -> IntervalJoin<T, B, J, L> {
+    ) -> IntervalJoin<A, B, J, L> {
         IntervalJoin::new(lower, upper, kind, late)
     }
 }

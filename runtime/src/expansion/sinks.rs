@@ -3,11 +3,10 @@
 use std::fmt::{self, Debug, Display};
 
 use super::Ty;
-use super::gate::Passed;
 use crate::exec::{End, ToSink};
 use crate::pipeline::Runnable;
 use crate::sink::ForEach;
-use crate::{Halt, Sink};
+use crate::{Error, Halt, Pipeline, Sink, Summary};
 
 impl<T> Ty<T> {
     pub fn for_each<F: FnMut(T)>(self, each: F) -> ToSink<ForEach<F>> {
@@ -50,20 +49,46 @@ impl<T, S> Ty<(T, S), 1> {
 
 type Show<T> = fn(&T, &mut fmt::Formatter<'_>) -> fmt::Result;
 
+pub trait Prints {}
+
+impl<T> Prints for Show<T> {}
+
 impl<T: Display> Ty<T> {
-    pub fn printer(&self) -> (Show<T>, Ty<Passed>) {
-        (T::fmt, Ty::NEW)
+    pub fn printer(&self) -> Show<T> {
+        T::fmt
     }
 }
 
 impl<T: Debug> Ty<T, 1> {
-    pub fn printer(&self) -> (Show<T>, Ty<Passed>) {
-        (T::fmt, Ty::NEW)
+    pub fn printer(&self) -> Show<T> {
+        T::fmt
     }
 }
 
 impl<T> Ty<T, 2> {
-    pub fn printer(&self) -> (Show<T>, Ty<()>) {
-        (|_, _| Ok(()), Ty::NEW)
+    pub fn printer(&self) {}
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this pipeline ends in a sink, so it has no results to give",
+    label = "call `.run()`, or remove the sink"
+)]
+pub trait HasResults {}
+
+/// These are here to say that they do not apply.
+#[doc(hidden)]
+impl<P: Pipeline, E> Runnable<P, E> {
+    pub fn collect(self) -> Result<Vec<P::Item>, Error>
+    where
+        P::Item: HasResults,
+    {
+        unreachable!("nothing implements `HasResults`")
+    }
+
+    pub fn for_each(self, _: impl FnMut(P::Item)) -> Result<Summary, Error>
+    where
+        P::Item: HasResults,
+    {
+        unreachable!("nothing implements `HasResults`")
     }
 }

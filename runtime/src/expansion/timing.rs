@@ -53,6 +53,14 @@ impl<H, M> TimeOf<H, M> {
     }
 }
 
+pub trait HasTime {}
+
+impl<M> HasTime for TimeOf<Timed, M> {}
+
+pub trait MayMove {}
+
+impl<H> MayMove for TimeOf<H, Timed> {}
+
 impl TimeOf<Timed, Timed> {
     pub const MOVING: Self = Self::NEW;
 }

@@ -22,6 +22,10 @@ impl<T> Ty<T> {
         Ty::NEW
     }
 
+    pub fn and<U>(self, _: Ty<U>) -> Ty<(T, U)> {
+        Ty::NEW
+    }
+
     pub fn phantom(self) -> PhantomData<T> {
         PhantomData
     }

@@ -1,0 +1,8 @@
+include!("../reading.rs");
+
+fn main() {
+    struct Mine;
+    pipeline!(readings() | key_by(id) | aggregate(Mine))
+        .collect()
+        .unwrap();
+}

@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | filter_map(|r| r.vc) | print)
+        .run()
+        .unwrap();
+}

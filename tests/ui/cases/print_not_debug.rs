@@ -1,0 +1,8 @@
+include!("../reading.rs");
+
+fn main() {
+    struct Opaque;
+    pipeline!([Opaque] | print)
+        .run()
+        .unwrap();
+}

@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | map(std::rc::Rc::new) | print)
+        .run()
+        .unwrap();
+}

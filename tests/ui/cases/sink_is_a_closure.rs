@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | sink(|r: Reading| println!("{r:?}")))
+        .run()
+        .unwrap();
+}

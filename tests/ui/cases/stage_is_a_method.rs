@@ -1,0 +1,5 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | map(|r| r.vc) | collect);
+}

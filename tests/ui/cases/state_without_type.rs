@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | key_by(id) | process(|_, seen, r, ctx| if seen.insert(r.vc) { ctx.emit(r) }))
+        .collect()
+        .unwrap();
+}

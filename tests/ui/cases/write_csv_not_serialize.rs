@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | write_csv("readings.csv"))
+        .run()
+        .unwrap();
+}
