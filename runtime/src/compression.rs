@@ -93,6 +93,18 @@ impl<W: Write> Packer<W> {
         }
     }
 
+    /// Ends the compressed stream. Another may follow it in the same file.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn into_inner(self) -> io::Result<W> {
+        match self {
+            Self::Plain(out) => Ok(out),
+            #[cfg(feature = "gzip")]
+            Self::Gzip(encoder) => encoder.finish(),
+            #[cfg(feature = "zstd")]
+            Self::Zstd(encoder) => encoder.finish(),
+        }
+    }
+
     /// Writes the end of the compressed stream.
     pub(crate) fn finish(&mut self) -> io::Result<()> {
         match self {

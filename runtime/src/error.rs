@@ -44,6 +44,8 @@ pub enum ErrorKind {
     Io,
     /// A setting that is known only at run time is invalid. No record has been read.
     Invalid,
+    /// A checkpoint is corrupt, is in use, or does not fit the pipeline or its input.
+    Checkpoint,
     /// The user's own function failed.
     Other,
 }

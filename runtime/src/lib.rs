@@ -11,11 +11,14 @@ pub mod sink;
 pub mod source;
 pub mod time;
 
+#[cfg(feature = "checkpoint")]
+mod checkpoint;
 mod compression;
 mod either;
 mod error;
 mod exec;
 mod flow;
+mod identity;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod operator;
@@ -58,6 +61,8 @@ pub use fuseline_macros::pipeline;
 pub use fuseline_macros::Event;
 
 pub use aggregate::{Aggregate, Merge, in_parts};
+#[cfg(feature = "checkpoint")]
+pub use checkpoint::{Bookmark, Durable, Replay};
 pub use either::Either;
 pub use error::{BadRow, Error, ErrorKind};
 pub use exec::{Control, Status};
@@ -78,6 +83,8 @@ pub use time::{ManualClock, Timestamp, Window};
 pub mod prelude {
     pub use fuseline_macros::{Event, pipeline};
 
+    #[cfg(feature = "checkpoint")]
+    pub use crate::Durable;
     pub use crate::aggregate::{
         Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Min, MinBy,
         Quantile, StdDev, Sum, TopN, Variance, in_parts,

@@ -87,12 +87,16 @@ impl Origin {
 
 /// The inputs that a run has opened, which turns an [`Origin`] back into a [`Place`].
 #[derive(Default)]
-pub(crate) struct Inputs(Mutex<Vec<Place>>);
+pub(crate) struct Inputs {
+    places: Mutex<Vec<Place>>,
+    /// How many of them come from a checkpoint.
+    restored: std::sync::OnceLock<usize>,
+}
 
 impl Inputs {
     /// Returns the origin of the input's number 0.
     pub(crate) fn register(&self, name: &str, unit: &str) -> Origin {
-        let mut inputs = self.0.lock().expect("no panic while registering");
+        let mut inputs = self.places.lock().expect("no panic while registering");
         inputs.push(Place::new(name, unit, 0));
         match (inputs.len() as u64).checked_mul(1 << NUMBER_BITS) {
             Some(origin) => Origin(origin),
@@ -100,10 +104,40 @@ impl Inputs {
         }
     }
 
+    /// As [`register`](Self::register), unless `current` is in that input by a checkpoint. State that
+    /// is kept by input then still belongs to it.
+    pub(crate) fn reopen(&self, current: Origin, name: &str, unit: &str) -> Origin {
+        let is_restored = self
+            .restored
+            .get()
+            .is_some_and(|&count| current.input() <= count);
+        match self.place(current) {
+            Some(place) if is_restored && place.input() == name => current.with_number(0),
+            _ => self.register(name, unit),
+        }
+    }
+
     pub(crate) fn place(&self, origin: Origin) -> Option<Place> {
-        let inputs = self.0.lock().expect("no panic while registering");
+        let inputs = self.places.lock().expect("no panic while registering");
         let input = inputs.get(origin.input().checked_sub(1)?)?.clone();
         let number = origin.number();
         Some(Place { number, ..input })
+    }
+}
+
+#[cfg(feature = "checkpoint")]
+impl Inputs {
+    /// The name and unit of each input from the index `first` on.
+    pub(crate) fn names_from(&self, first: usize) -> Vec<(String, String)> {
+        let places = self.places.lock().expect("no panic while registering");
+        let name = |place: &Place| (place.input().into(), place.unit.to_string());
+        places.iter().skip(first).map(name).collect()
+    }
+
+    pub(crate) fn restore(&self, names: Vec<(String, String)>) {
+        self.restored.get_or_init(|| names.len());
+        for (name, unit) in names {
+            self.register(&name, &unit);
+        }
     }
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 /// # Ok::<(), fuseline::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Summary {
     /// Rows read from all sources, bad ones included.
@@ -32,6 +33,9 @@ pub struct Summary {
     pub unfilled: u64,
     /// Timers that were dropped at the end of the input, because they kept re-arming themselves.
     pub abandoned_timers: u64,
+    /// Whether `Control::suspend` stopped the run, so that there is more to come.
+    #[serde(skip)]
+    pub is_suspended: bool,
 }
 
 impl AddAssign for Summary {
@@ -63,6 +67,7 @@ impl fmt::Display for Summary {
             (self.abandoned_timers, "timers abandoned"),
         ];
         let mut losses = losses.into_iter().filter(|&(count, _)| count > 0);
-        losses.try_for_each(|(count, what)| write!(f, ", {count} {what}"))
+        losses.try_for_each(|(count, what)| write!(f, ", {count} {what}"))?;
+        f.write_str(if self.is_suspended { ", suspended" } else { "" })
     }
 }

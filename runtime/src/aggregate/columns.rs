@@ -3,6 +3,7 @@
 use super::reader::{Needs, Reader};
 use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
 use crate::Error;
+use crate::identity::Identity;
 
 /// One aggregate over records of type `T`, or a pair of `Columns`. The methods are [`Fold`]'s.
 #[allow(missing_docs)]
@@ -15,6 +16,8 @@ pub trait Columns<T>: Send + Sync {
     const REGROUP: Regroup;
 
     fn check(&self) -> Result<(), Error>;
+
+    fn identify(&self, identity: &mut Identity);
 
     fn carry(&self, record: &T) -> Self::Carried;
 
@@ -56,6 +59,10 @@ where
     type Acc = F::Acc;
     type Out = F::Out;
     const REGROUP: Regroup = F::REGROUP;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.fold.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.fold.check()
@@ -115,6 +122,11 @@ impl<T, A: Columns<T>, B: Columns<T>> Columns<T> for (A, B) {
     type Acc = (A::Acc, B::Acc);
     type Out = (A::Out, B::Out);
     const REGROUP: Regroup = A::REGROUP.and(B::REGROUP);
+
+    fn identify(&self, identity: &mut Identity) {
+        self.0.identify(identity);
+        self.1.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.0.check().and(self.1.check())

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::identity::Identity;
 use crate::{Error, Timestamp};
 
 /// When a record happened, and when it came.
@@ -64,6 +65,9 @@ pub trait Fold<V: ?Sized, R = ()>: Send + Sync {
     type Out;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, _identity: &mut Identity) {}
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {

@@ -2,11 +2,12 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::collect::append_shorter;
 use super::{ADDED, Arrival, Fold, Number, Overflow, Regroup};
 use crate::Error;
+use crate::identity::Identity;
 
 /// `Quantile(sel, q)`: the exact quantile for `q` from 0 to 1, as an `f64`. It keeps every value.
 ///
@@ -36,13 +37,13 @@ pub struct QuantileAt(f64);
 ///
 /// A window that fires once only selects from `fresh`. Asking for a result on the way moves the
 /// values into two heaps that meet at the quantile, so each later result costs what is new.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Sample {
     fresh: Vec<i64>,
     heaps: Option<Box<Heaps>>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct Heaps {
     lower: BinaryHeap<i64>,
     upper: BinaryHeap<Reverse<i64>>,
@@ -70,6 +71,34 @@ impl Sample {
             lower.push(upper.pop().expect(ADDED).0);
         }
         (*lower.peek().expect(ADDED), upper.peek().map(|key| key.0))
+    }
+}
+
+/// A checkpoint holds it as a list of the values, in any order.
+impl Serialize for Sample {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let settled = self.heaps.iter().flat_map(|heaps| {
+            heaps
+                .lower
+                .iter()
+                .chain(heaps.upper.iter().map(|key| &key.0))
+        });
+        serializer.collect_seq(
+            self.fresh
+                .iter()
+                .chain(settled)
+                .map(|&key| from_sort_key(key)),
+        )
+    }
+}
+
+impl<'de> Deserialize<'de> for Sample {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let fresh = Vec::deserialize(deserializer)?
+            .into_iter()
+            .map(sort_key)
+            .collect();
+        Ok(Self { fresh, heaps: None })
     }
 }
 
@@ -112,6 +141,10 @@ impl<N: Number> Fold<N> for QuantileAt {
     type Acc = RefCell<Sample>;
     type Out = f64;
     const REGROUP: Regroup = Regroup::Never;
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the quantile", self.0);
+    }
 
     fn check(&self) -> Result<(), Error> {
         if (0.0..=1.0).contains(&self.0) {

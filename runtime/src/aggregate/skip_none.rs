@@ -2,6 +2,7 @@ use std::marker::PhantomData;
 
 use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
 use crate::Error;
+use crate::identity::Identity;
 
 /// The fold `F` over the values that are not `None`. `E` says what no values give.
 pub struct SkipNone<F, E>(pub(super) F, pub(super) PhantomData<fn() -> E>);
@@ -41,6 +42,10 @@ impl<V, R, F: Fold<V, R>, E: IfEmpty<F::Out>> Fold<Option<V>, R> for SkipNone<F,
     type Acc = Option<F::Acc>;
     type Out = E::Out;
     const REGROUP: Regroup = F::REGROUP;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.0.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.0.check()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::rank::{Comparable, Keep, Ranked, compare};
 use super::{Arrival, Fold, Overflow, Regroup};
 use crate::Error;
+use crate::identity::Identity;
 
 /// `TopN(sel, n)`: a `Vec` of the `n` whole records with the greatest values, greatest first.
 ///
@@ -37,7 +38,11 @@ pub struct Top(usize);
     serialize = "V::Owned: Serialize, P: Serialize",
     deserialize = "V::Owned: Deserialize<'de>, P: Deserialize<'de>"
 ))]
-pub struct Contender<V: Comparable + ?Sized, P>(Ranked<V::Owned, P>, PhantomData<fn(&V)>);
+#[serde(transparent)]
+pub struct Contender<V: Comparable + ?Sized, P>(
+    Ranked<V::Owned, P>,
+    #[serde(skip)] PhantomData<fn(&V)>,
+);
 
 impl<V: Comparable + ?Sized, P: Clone> Clone for Contender<V, P> {
     fn clone(&self) -> Self {
@@ -72,6 +77,10 @@ impl<V: Comparable + ?Sized, R: Keep> Fold<V, R> for Top {
     type Acc = BinaryHeap<Contender<V, R::Owned>>;
     type Out = Vec<R::Owned>;
     const REGROUP: Regroup = Regroup::Panes;
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the count in `TopN`", self.0);
+    }
 
     fn check(&self) -> Result<(), Error> {
         if self.0 > 0 {

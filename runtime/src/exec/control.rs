@@ -28,6 +28,7 @@ pub struct Control(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     is_finishing: AtomicBool,
+    is_suspending: AtomicBool,
     board: Mutex<Board>,
     changed: Condvar,
 }
@@ -75,6 +76,15 @@ impl Control {
         self.board().runs.iter().for_each(Waker::wake_by_ref);
     }
 
+    /// Takes a checkpoint and stops, even while the source is blocked. Nothing fires, and no sink is
+    /// closed: running the pipeline again goes on from here. The run returns a [`Summary`] that
+    /// [`is_suspended`](Summary::is_suspended), or an error if it has no `.checkpoint`.
+    #[cfg(feature = "checkpoint")]
+    pub fn suspend(&self) {
+        self.0.is_suspending.store(true, Ordering::Release);
+        self.board().runs.iter().for_each(Waker::wake_by_ref);
+    }
+
     /// How the run stands now.
     pub fn status(&self) -> Status {
         self.board().status.clone()
@@ -95,6 +105,10 @@ impl Control {
         self.0.is_finishing.load(Ordering::Acquire)
     }
 
+    pub(super) fn is_suspending(&self) -> bool {
+        self.0.is_suspending.load(Ordering::Acquire)
+    }
+
     pub(super) fn enlist(&self, run: &Waker) {
         let mut board = self.board();
         board.status = Status::default();
@@ -105,6 +119,10 @@ impl Control {
         let mut board = self.board();
         if status.has_ended {
             board.runs.retain(|other| !other.will_wake(run));
+            // So that the same handle can watch the run that resumes.
+            self.0
+                .is_suspending
+                .fetch_and(!board.runs.is_empty(), Ordering::AcqRel);
         }
         board.status = status;
         self.0.changed.notify_all();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Ahead, Appetite, Downstream, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Outpost, Run, Signal};
 use crate::flow::{Flow, Meta, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
@@ -32,6 +32,7 @@ pub(crate) trait ByteSink<T>: Sink<T> {
 
 pub(crate) struct Encoding<S> {
     sink: S,
+    outpost: Outpost,
     is_main: bool,
     has_halted: bool,
     written: u64,
@@ -45,9 +46,10 @@ impl<S> Encoding<S> {
         S: Sink<T>,
     {
         run.files.borrow_mut().write(sink.file())?;
-        sink.open()?;
+        let outpost = Outpost::open(&mut sink, is_main, run)?;
         Ok(Self {
             sink,
+            outpost,
             is_main,
             has_halted: false,
             written: 0,
@@ -146,6 +148,9 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
     fn signal(&mut self, signal: &mut Signal) -> Flow {
         if self.is_main {
             self.run.status().summary.records_out += std::mem::take(&mut self.written);
+        }
+        if let Some(flow) = self.outpost.intercept(&mut self.sink, signal) {
+            return flow;
         }
         let flow = match signal {
             Signal::Close => self.sink.close().map_err(Into::into),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::{Ahead, Appetite, Downstream, Nature, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Nature, Outpost, Run, Signal};
 use crate::flow::{Flow, Meta, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
@@ -27,6 +27,7 @@ pub trait End<T> {
 pub struct ToSink<S> {
     sink: S,
     step: usize,
+    is_in_memory: bool,
 }
 
 impl<S> ToSink<S> {
@@ -35,14 +36,23 @@ impl<S> ToSink<S> {
         Self {
             sink,
             step: usize::MAX,
+            is_in_memory: false,
+        }
+    }
+
+    /// For a sink that holds its records until the run is over.
+    pub(crate) fn in_memory(sink: S) -> Self {
+        Self {
+            is_in_memory: true,
+            ..Self::new(sink)
         }
     }
 
     /// For a sink that holds its records until the step is over.
     pub(crate) fn holding(sink: S) -> Self {
         Self {
-            sink,
             step: super::HELD,
+            ..Self::new(sink)
         }
     }
 }
@@ -59,10 +69,14 @@ impl<T: Send, S: Sink<T>> End<T> for ToSink<S> {
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<S, T>, Error> {
         run.files.borrow_mut().write(self.sink.file())?;
-        self.sink.open()?;
+        if self.is_in_memory {
+            run.hold_results();
+        }
+        let outpost = Outpost::open(&mut self.sink, is_main, run)?;
         let run = is_main.then(|| Rc::clone(run));
         Ok(Sinking {
             sink: self.sink,
+            outpost,
             step: self.step,
             is_live: input.is_live,
             has_halted: false,
@@ -75,6 +89,7 @@ impl<T: Send, S: Sink<T>> End<T> for ToSink<S> {
 
 struct Sinking<T, S> {
     sink: S,
+    outpost: Outpost,
     step: usize,
     is_live: bool,
     has_halted: bool,
@@ -141,6 +156,9 @@ impl<T: Send, S: Sink<T>> Downstream<T> for Sinking<T, S> {
         if let Some(run) = &self.run {
             run.status().summary.records_out += std::mem::take(&mut self.written);
         }
+        if let Some(flow) = self.outpost.intercept(&mut self.sink, signal) {
+            return flow;
+        }
         let flow = match signal {
             Signal::Close => self.sink.close().map_err(Into::into),
             Signal::Flush if self.is_live && !self.has_halted => self.sink.flush(),
@@ -190,6 +208,7 @@ where
         _: bool,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<'a, T, A, I, F, C>, Error> {
+        run.hold_results();
         let so_far = Partial {
             fold: &self.folding.fold,
             acc: Some((self.folding.identity)()),
@@ -285,7 +304,7 @@ where
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
         self.run.status().summary.records_out += std::mem::take(&mut self.so_far.records);
-        if let Signal::Close = signal {
+        if let Signal::Close | Signal::Suspend = signal {
             self.end.total.set(self.so_far.acc.take());
         }
         Ok(())

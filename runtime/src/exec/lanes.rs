@@ -146,3 +146,25 @@ impl Lanes {
         }
     }
 }
+
+#[cfg(feature = "checkpoint")]
+impl Lanes {
+    /// Each lane's, and then the merged one.
+    pub(super) fn watermarks(&self) -> Vec<Timestamp> {
+        self.lanes
+            .iter()
+            .map(|lane| lane.watermark)
+            .chain([self.watermark])
+            .collect()
+    }
+
+    pub(super) fn restore(&mut self, watermarks: &[Timestamp]) {
+        if let [own @ .., merged] = watermarks {
+            self.lanes
+                .iter_mut()
+                .zip(own)
+                .for_each(|(lane, own)| lane.watermark = *own);
+            self.watermark = *merged;
+        }
+    }
+}

@@ -47,10 +47,14 @@ pub use nature::{Nature, Timing};
 pub(crate) use run::{Driver, failed};
 pub use run::{Run, Settings};
 pub use serial::{MaxJump, ProcessingTime, SortByTime, Take};
+#[cfg(feature = "checkpoint")]
+pub(crate) use split::Sidetrack;
 pub use split::{AsIs, BadRows, Branch, Split};
 pub use tuning::{Strategy, Tuning};
 pub(crate) use union::{Input, Merge};
 
+#[cfg(feature = "checkpoint")]
+use crate::checkpoint::Outpost;
 use crate::flow::{Flow, Halt, Push};
 use crate::plan::{Plan, Step};
 use crate::{Error, Timestamp};
@@ -87,6 +91,14 @@ pub enum Signal {
     Close,
     /// The run has failed.
     Abort,
+    /// To the sinks of a durable run: all of the pipeline fits the checkpoint, so they may open.
+    Open,
+    /// Put all state in the checkpoint that is being taken.
+    Save,
+    /// That checkpoint is safe.
+    Committed,
+    /// In place of `Close`: the run stops, and the job is not over or was over before.
+    Suspend,
 }
 
 /// The answer to [`Signal::Newest`].
@@ -169,4 +181,19 @@ pub trait Stage<T> {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<Self, T, D>, Error>;
+}
+
+/// Without checkpoints, nothing stands between a sink and its signals.
+#[cfg(not(feature = "checkpoint"))]
+struct Outpost;
+
+#[cfg(not(feature = "checkpoint"))]
+impl Outpost {
+    fn open<T>(sink: &mut impl crate::Sink<T>, _is_main: bool, _: &Run) -> Result<Self, Error> {
+        sink.open().map(|()| Self)
+    }
+
+    fn intercept<T>(&self, _: &mut impl crate::Sink<T>, _: &Signal) -> Option<Flow> {
+        None
+    }
 }

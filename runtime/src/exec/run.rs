@@ -22,6 +22,8 @@ pub struct Settings {
     pub(crate) clock: Option<Clock>,
     pub(crate) tuning: Option<Tuning>,
     pub(crate) shows_progress: bool,
+    #[cfg(feature = "checkpoint")]
+    pub(crate) durability: crate::checkpoint::Durability,
 }
 
 impl Settings {
@@ -33,6 +35,17 @@ impl Settings {
             clock: self.clock.or(inner.clock),
             tuning: self.tuning.or(inner.tuning),
             shows_progress: self.shows_progress || inner.shows_progress,
+            #[cfg(feature = "checkpoint")]
+            durability: self.durability.or(inner.durability),
+        }
+    }
+
+    /// These, as a longer pipeline inherits them.
+    pub(crate) fn inherited(self) -> Self {
+        Self {
+            #[cfg(feature = "checkpoint")]
+            durability: self.durability.inherited(),
+            ..self
         }
     }
 }
@@ -51,6 +64,8 @@ pub struct Run {
     pub(super) deadline: Cell<Option<Instant>>,
     #[cfg(feature = "progress")]
     pub(super) bar: Option<super::bar::Bar>,
+    #[cfg(feature = "checkpoint")]
+    pub(crate) ledger: Option<Rc<crate::checkpoint::Ledger>>,
     bell: Arc<Bell>,
     control: Option<Control>,
     status: RefCell<Status>,
@@ -112,6 +127,8 @@ impl Run {
                 .then(super::bar::Bar::on_terminal)
                 .flatten(),
             bell,
+            #[cfg(feature = "checkpoint")]
+            ledger: crate::checkpoint::Ledger::open(&settings.durability)?,
             control: settings.control,
             status: RefCell::default(),
             dice: Cell::new(1),
@@ -123,7 +140,19 @@ impl Run {
         self.control.as_ref().is_some_and(Control::is_finishing)
     }
 
-    pub(super) fn status(&self) -> RefMut<'_, Status> {
+    /// Says that a kill would lose the results so far, so no checkpoint may leave them behind.
+    pub(super) fn hold_results(&self) {
+        #[cfg(feature = "checkpoint")]
+        self.ledger
+            .iter()
+            .for_each(|ledger| ledger.holds_results.set(true));
+    }
+
+    pub(crate) fn is_suspending(&self) -> bool {
+        self.control.as_ref().is_some_and(Control::is_suspending)
+    }
+
+    pub(crate) fn status(&self) -> RefMut<'_, Status> {
         self.status.borrow_mut()
     }
 
@@ -150,7 +179,7 @@ impl Run {
         })
     }
 
-    fn wake_by(&self, deadline: Option<Instant>) {
+    pub(crate) fn wake_by(&self, deadline: Option<Instant>) {
         self.deadline
             .set(deadline.into_iter().chain(self.deadline.get()).min());
     }
@@ -193,6 +222,11 @@ impl<J: Job> Driver<J> {
         let deadline = self.run.deadline.take();
         if self.progress != Progress::Busy {
             self.run.bell.wait(deadline);
+        }
+        #[cfg(feature = "checkpoint")]
+        if self.run.ledger.is_none() && self.run.is_suspending() {
+            let halt = crate::checkpoint::nowhere_to_suspend().into();
+            return Some(self.wind_down(halt).inspect_err(failed));
         }
         match self.job.step() {
             Ok(Progress::Done) => return Some(self.close().inspect(ended).inspect_err(failed)),

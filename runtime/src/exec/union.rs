@@ -2,6 +2,9 @@
 //!
 //! Each input is a job of its own that ends in an [`Inbox`], and [`Lanes`] says which to take from.
 
+#[cfg(feature = "checkpoint")]
+mod saving;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 

@@ -76,7 +76,7 @@ impl<S: Source> Ty<S, 2> {
 
 impl<'a, C: Contiguous<'a, Element: Sync>> Ty<C, 3> {
     pub fn head(&self) -> Opener<C, Slice<'a, C::Element>, &'a C::Element> {
-        Opener(|collection| Slice(collection.slice()), Ty::NEW)
+        Opener(|collection| Slice::new(collection.slice()), Ty::NEW)
     }
 }
 

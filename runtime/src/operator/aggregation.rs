@@ -6,6 +6,7 @@ use super::{Reducer, Share, ShareRecord, Yield};
 use crate::Error;
 use crate::aggregate::wiring::{Columns, Needs};
 use crate::aggregate::{Arrival, Mergeable, Overflow, Regroup};
+use crate::identity::Identity;
 
 /// Runs one aggregate, or several as nested pairs, over records of type `T`.
 pub struct Aggregation<T, C, S> {
@@ -39,6 +40,10 @@ where
     type In = (C::Carried, Kept<T, C>);
     type Acc = C::Acc;
     const REGROUP: Regroup = C::REGROUP;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.columns.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.columns.check()

@@ -6,6 +6,7 @@ use super::per_key::Visit;
 use super::{Logic, Output};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
+use crate::identity::Identity;
 use crate::time::{Spelled, nanos};
 use crate::{Error, Timestamp};
 
@@ -40,6 +41,11 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
     type Out = L::Out;
     type State = Lease<L::State>;
     type Scratch = L::Scratch;
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the ttl", Spelled(self.ttl));
+        self.logic.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         if self.ttl.is_zero() {

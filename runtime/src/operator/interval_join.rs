@@ -11,6 +11,7 @@ use super::window::JoinKind;
 use super::{Logic, OnLate, Output};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
+use crate::identity::Identity;
 use crate::{Either, Error, Timestamp};
 
 /// Pairs each `A` with each `B` whose time is from `lower` to `upper` nanoseconds after it.
@@ -67,6 +68,13 @@ where
     type Out = L::Out;
     type State = Waiting<A, B>;
     type Scratch = ();
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add(
+            "the range",
+            format_args!("{}ns..={}ns", self.lower, self.upper),
+        );
+    }
 
     fn check(&self) -> Result<(), Error> {
         if self.lower > self.upper {

@@ -44,6 +44,7 @@ pub(crate) use table::Table;
 
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::{Flow, Halt};
+use crate::identity::Identity;
 use crate::{Error, Summary, Timestamp, Window};
 
 /// What a key must be.
@@ -68,6 +69,9 @@ pub trait Operator<K>: Send + Sync {
 
     /// Whether [`combines`](Self::combines) can be true. If not, no code is made for it.
     const MAY_COMBINE: bool = false;
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, identity: &mut Identity);
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {

@@ -6,6 +6,7 @@ use super::timers::{Timer, Timers};
 use super::{Entry, Key, Operator, Output};
 use crate::aggregate::Arrival;
 use crate::flow::Flow;
+use crate::identity::Identity;
 use crate::{Error, Summary, Timestamp};
 
 /// What [`PerKey`] does with one key.
@@ -20,6 +21,9 @@ pub trait Logic<K>: Send + Sync {
     type State: Send;
     /// Buffers that a partition's keys share. They hold nothing between calls.
     type Scratch: Default + Send;
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, _identity: &mut Identity) {}
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {
@@ -192,6 +196,10 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     type Out = L::Out;
     type State = Keys<K, L::State, L::Scratch>;
     type Saved = L::State;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.0.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.0.check()

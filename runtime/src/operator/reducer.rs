@@ -1,5 +1,6 @@
 use crate::Error;
 use crate::aggregate::{Arrival, Overflow, Regroup};
+use crate::identity::Identity;
 
 /// What a key or a window keeps of its records.
 ///
@@ -14,6 +15,9 @@ pub trait Reducer: Send + Sync {
     type Acc: Send;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, _identity: &mut Identity) {}
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {

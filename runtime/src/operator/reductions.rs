@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Reducer, Share, ShareRecord, Yield};
 use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
+use crate::identity::Identity;
 use crate::{Either, Error};
 
 /// `reduce`: a left fold in arrival order, from the first record.
@@ -223,6 +224,10 @@ impl<R: Reducer<Record: Send>> Reducer for Unprojected<R> {
     type In = R::Record;
     type Acc = R::Acc;
     const REGROUP: Regroup = R::REGROUP;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.0.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.0.check()

@@ -4,6 +4,7 @@ use super::per_key::Visit;
 use super::{Fault, Key, Logic, Output, Yield};
 use crate::aggregate::Arrival;
 use crate::flow::Halt;
+use crate::identity::Identity;
 use crate::{Error, Timestamp};
 
 /// Emits `shape(key, result so far)` after each record.
@@ -33,6 +34,10 @@ where
     type Out = O;
     type State = R::Acc;
     type Scratch = ();
+
+    fn identify(&self, identity: &mut Identity) {
+        self.reducer.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.reducer.check()

@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Timestamp;
 
 /// One key's values by time. Most keys have one, so the latest is kept inline; some have
 /// millions, in any order, so the rest are in a tree.
-#[derive(Serialize, Deserialize)]
 pub struct Timeline<V> {
     latest: Option<(Timestamp, V)>,
     earlier: BTreeMap<Timestamp, V>,
@@ -85,5 +84,22 @@ impl<V> Timeline<V> {
             return self.earlier.remove(&time);
         }
         std::mem::replace(&mut self.latest, self.earlier.pop_last()).map(|(_, value)| value)
+    }
+}
+
+/// A checkpoint holds it as a list, in order of time.
+impl<V: Serialize> Serialize for Timeline<V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Timeline<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut entries = Vec::<(Timestamp, V)>::deserialize(deserializer)?;
+        Ok(Self {
+            latest: entries.pop(),
+            earlier: entries.into_iter().collect(),
+        })
     }
 }

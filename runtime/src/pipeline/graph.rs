@@ -12,7 +12,7 @@ use crate::{Either, Error};
 
 /// A source's rows, good and bad.
 pub struct Read<S> {
-    source: S,
+    pub(crate) source: S,
     /// Asked once, since the answer may come from the file system.
     is_live: std::sync::OnceLock<bool>,
 }
@@ -28,7 +28,7 @@ impl<S> Read<S> {
 }
 
 impl<S: Source> Read<S> {
-    fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         *self.is_live.get_or_init(|| self.source.is_live())
     }
 }
@@ -84,7 +84,7 @@ impl<P: Pipeline, S: Stage<P::Item>> Pipeline for Then<P, S> {
     }
 
     fn settings(&self) -> Settings {
-        self.0.settings()
+        self.0.settings().inherited()
     }
 
     fn add_to(&self, plan: &mut Plan) -> Step {
@@ -129,7 +129,7 @@ where
     }
 
     fn settings(&self) -> Settings {
-        self.left.settings().or(self.right.settings())
+        self.left.settings().or(self.right.settings()).inherited()
     }
 
     fn add_to(&self, plan: &mut Plan) -> Step {
@@ -155,7 +155,7 @@ where
 /// A pipeline with settings, and with `T` for whether it has time.
 #[must_use = "a pipeline does nothing until it is run: call `.collect()` or `.for_each(…)`"]
 pub struct WithSettings<P: Pipeline, T = <P as Pipeline>::Time> {
-    pipeline: P,
+    pub(crate) pipeline: P,
     settings: Settings,
     time: PhantomData<T>,
 }

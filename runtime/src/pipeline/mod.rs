@@ -14,6 +14,8 @@ pub use runnable::Runnable;
 #[cfg(feature = "async")]
 pub use stream::ResultStream;
 
+#[cfg(feature = "checkpoint")]
+use crate::checkpoint::{Arm, Armed, Saved};
 use crate::exec::{
     Control, Downstream, Folded, Folding, Job, Nature, Run, Settings, ToSink, Tuning,
 };
@@ -134,6 +136,20 @@ pub trait Pipeline: Sized {
         )
     }
 
+    /// Saves all of its state in the folder `dir`, `every` so often. If that holds a checkpoint, the
+    /// run resumes from it. See [`Durable`](crate::Durable) for an example.
+    #[cfg(feature = "checkpoint")]
+    fn checkpoint(
+        self,
+        dir: impl AsRef<std::path::Path>,
+        every: std::time::Duration,
+    ) -> Armed<Self, Saved>
+    where
+        Self: Arm<Saved>,
+    {
+        Armed::checkpoint(self, dir.as_ref().into(), every)
+    }
+
     #[doc(hidden)]
     fn tuning(self, tuning: Tuning) -> WithSettings<Self> {
         WithSettings::new(
@@ -170,7 +186,7 @@ pub trait Pipeline: Sized {
         Self::Item: Send,
     {
         let mut results = Vec::new();
-        Runnable::new(self, ToSink::new(Collect(&mut results))).run()?;
+        Runnable::new(self, ToSink::in_memory(Collect(&mut results))).run()?;
         Ok(results)
     }
 

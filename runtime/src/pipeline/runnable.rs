@@ -2,6 +2,8 @@ use std::borrow::Borrow;
 use std::rc::Rc;
 
 use super::{Chain, Pipeline, WithSettings};
+#[cfg(feature = "checkpoint")]
+use crate::checkpoint::{Arm, Armed, Saved};
 use crate::exec::{Branch, Control, Downstream, Driver, End, Job, Nature, Run, Tuning};
 use crate::plan::{Plan, Step};
 use crate::{Error, ManualClock, Summary};
@@ -17,8 +19,8 @@ use crate::{Error, ManualClock, Summary};
 /// ```
 #[must_use = "a pipeline does nothing until it is run: call `.run()`"]
 pub struct Runnable<P, E> {
-    pipeline: P,
-    end: E,
+    pub(crate) pipeline: P,
+    pub(crate) end: E,
 }
 
 impl<P, E> Runnable<P, E> {
@@ -63,6 +65,19 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
     #[cfg(feature = "progress")]
     pub fn progress(self) -> Runnable<WithSettings<P>, E> {
         Runnable::new(self.pipeline.progress(), self.end)
+    }
+
+    /// See [`Pipeline::checkpoint`].
+    #[cfg(feature = "checkpoint")]
+    pub fn checkpoint(
+        self,
+        dir: impl AsRef<std::path::Path>,
+        every: std::time::Duration,
+    ) -> Runnable<Armed<P, Saved>, E>
+    where
+        P: Arm<Saved>,
+    {
+        Runnable::new(self.pipeline.checkpoint(dir, every), self.end)
     }
 
     #[doc(hidden)]

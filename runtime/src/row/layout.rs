@@ -16,6 +16,7 @@ use crate::{Error, ErrorKind};
 
 /// The columns of a type of record.
 #[derive(Clone, Default)]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Layout {
     root: Node,
     /// How many nodes there are besides the root.
@@ -23,6 +24,7 @@ pub(crate) struct Layout {
 }
 
 #[derive(Clone, Default)]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 struct Node {
     /// Empty for a member of a tuple.
     name: Cow<'static, str>,
@@ -33,6 +35,7 @@ struct Node {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 enum Shape {
     /// It has only been `None`.
     #[default]

@@ -18,6 +18,7 @@ pub(super) enum Name<'a> {
 
 /// What a value with members is.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Group {
     /// `()` is the one with no members.
     Tuple,

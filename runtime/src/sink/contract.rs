@@ -28,6 +28,31 @@ pub trait Sink<T> {
         Ok(())
     }
 
+    /// With `.checkpoint`: called once, before [`open`](Self::open), with the bookmark of the
+    /// checkpoint that the run resumes from. The results after it are about to come again, so a sink
+    /// that drops those when it opens takes each result exactly once.
+    #[cfg(feature = "checkpoint")]
+    fn resume(&mut self, _bookmark: Option<crate::Bookmark>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Called for each checkpoint, and for the `is_last` after [`close`](Self::close). It must make
+    /// the results so far safe. By default it flushes, which makes the sink at least once.
+    #[cfg(feature = "checkpoint")]
+    fn bookmark(&mut self, is_last: bool) -> Result<Option<crate::Bookmark>, Halt> {
+        if is_last {
+            Ok(None)
+        } else {
+            self.flush().map(|()| None)
+        }
+    }
+
+    /// The checkpoint that holds the last bookmark is safe.
+    #[cfg(feature = "checkpoint")]
+    fn committed(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// The file that it will replace. A run that also reads that file, or writes it twice, is
     /// refused. Asked before [`open`](Self::open).
     fn file(&self) -> Option<PathBuf> {

@@ -1,8 +1,14 @@
 //! A file that takes the place of an earlier one only if the run succeeds.
 
+#[cfg(feature = "checkpoint")]
+mod kept;
+
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+#[cfg(all(feature = "checkpoint", feature = "parquet"))]
+pub(super) use kept::{cut_to, mark};
 
 use crate::Error;
 
@@ -27,6 +33,10 @@ enum Stage {
     Shown {
         earlier: PathBuf,
     },
+    /// It is at the target for good, even if the run fails, because a checkpoint counts on it. An
+    /// earlier file may be beside it.
+    #[cfg(feature = "checkpoint")]
+    Kept,
     /// There is nothing to rename or to put back.
     Settled,
 }
@@ -93,6 +103,11 @@ impl StagedFile {
         let done = match std::mem::replace(&mut self.stage, Stage::Settled) {
             Stage::Hidden(hidden) => hidden.persist(&self.target).map_err(Into::into),
             Stage::Shown { earlier } => fs::remove_file(earlier),
+            #[cfg(feature = "checkpoint")]
+            Stage::Kept => match fs::remove_file(self.beside("previous")) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+                removed => removed,
+            },
             Stage::Settled => Ok(()),
         };
         done.map_err(|cause| self.error(cause))
@@ -109,6 +124,8 @@ impl StagedFile {
                 let moved = fs::rename(&self.target, &partial);
                 fs::rename(earlier, &self.target).and(moved)?;
             }
+            #[cfg(feature = "checkpoint")]
+            Stage::Kept => return Ok(None),
             Stage::Settled => return Ok(None),
         }
         Ok(Some(partial))
@@ -143,7 +160,7 @@ impl Write for StagedFile {
     }
 }
 
-fn cannot_write(path: &Path, cause: io::Error) -> Error {
+pub(super) fn cannot_write(path: &Path, cause: io::Error) -> Error {
     Error::io(format_args!("cannot write {}", path.display()), cause)
 }
 

@@ -150,7 +150,7 @@ impl SourceContext<'_> {
     /// from 1. Until this is called, errors speak of "record 1", "record 2" and so on.
     pub fn begin(&mut self, name: &str, unit: &str) {
         event!(DEBUG, input = name, "input opened");
-        *self.next = self.inputs.register(name, unit).offset(1);
+        *self.next = self.inputs.reopen(*self.next, name, unit).offset(1);
     }
 
     /// Says that the next chunk starts at the place `number` of the current input.

@@ -43,7 +43,7 @@ pub type Live<S> = Overruled<S, true>;
 
 /// A head that is finite or live because the pipeline says so.
 #[derive(Clone, Debug)]
-pub struct Overruled<S, const IS_LIVE: bool>(S);
+pub struct Overruled<S, const IS_LIVE: bool>(pub(super) S);
 
 impl<S: Source, const IS_LIVE: bool> Source for Overruled<S, IS_LIVE> {
     type Item = S::Item;

@@ -3,9 +3,37 @@
 use super::{Chunk, Next, Rows, Source, SourceContext};
 use crate::{Error, Halt};
 
+/// How far a collection or an iterator has been read.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Counted {
+    pub(super) taken: usize,
+    pub(super) has_ended: bool,
+}
+
+impl Counted {
+    #[inline]
+    fn add(&mut self, chunk: usize) {
+        self.taken += chunk;
+        self.has_ended = chunk == 0;
+    }
+}
+
 /// A slice, whose records are references into it.
 #[derive(Debug)]
-pub struct Slice<'a, T>(pub &'a [T]);
+pub struct Slice<'a, T> {
+    pub(super) rest: &'a [T],
+    pub(super) count: Counted,
+}
+
+impl<'a, T> Slice<'a, T> {
+    /// Gives `records`.
+    pub fn new(records: &'a [T]) -> Self {
+        Self {
+            rest: records,
+            count: Counted::default(),
+        }
+    }
+}
 
 impl<'a, T: Sync> Source for Slice<'a, T> {
     type Item = &'a T;
@@ -17,7 +45,8 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
 
     fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<&'a [T]>, Error> {
         let chunk;
-        (chunk, self.0) = self.0.split_at(cx.wanted().min(self.0.len()));
+        (chunk, self.rest) = self.rest.split_at(cx.wanted().min(self.rest.len()));
+        self.count.add(chunk.len());
         Ok(if chunk.is_empty() {
             Next::End
         } else {
@@ -26,7 +55,7 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
     }
 
     fn remaining(&self) -> Option<u64> {
-        Some(self.0.len() as u64)
+        Some(self.rest.len() as u64)
     }
 
     fn describe(&self) -> String {
@@ -50,8 +79,9 @@ impl<'a, T: Sync> Chunk for &'a [T] {
 /// An iterator, which is pulled on the calling thread.
 #[derive(Debug)]
 pub struct Pulled<I> {
-    records: std::iter::Fuse<I>,
-    is_live: bool,
+    pub(super) records: std::iter::Fuse<I>,
+    pub(super) is_live: bool,
+    pub(super) count: Counted,
 }
 
 impl<I: Iterator> Pulled<I> {
@@ -60,6 +90,7 @@ impl<I: Iterator> Pulled<I> {
         Self {
             is_live: records.size_hint().1.is_none(),
             records: records.fuse(),
+            count: Counted::default(),
         }
     }
 }
@@ -76,6 +107,7 @@ impl<I: Iterator<Item: Send>> Source for Pulled<I> {
         // A live iterator may block in `next`, and no record may wait for that.
         let wanted = if self.is_live { 1 } else { cx.wanted() };
         let chunk: Vec<_> = self.records.by_ref().take(wanted).collect();
+        self.count.add(chunk.len());
         Ok(match chunk {
             _ if chunk.is_empty() => Next::End,
             _ if self.is_live => Next::Urgent(chunk),

@@ -2,6 +2,8 @@
 
 mod channel;
 mod contract;
+#[cfg(feature = "checkpoint")]
+mod file_cursor;
 pub(crate) mod handoff;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -10,6 +12,8 @@ mod memory;
 #[cfg(feature = "parquet")]
 mod parquet;
 pub(crate) mod paths;
+#[cfg(feature = "checkpoint")]
+mod replay;
 #[cfg(any(feature = "csv", feature = "parquet"))]
 mod shape;
 #[cfg(feature = "async")]

@@ -12,6 +12,8 @@ mod feed;
 mod key_by;
 mod outlet;
 mod piece;
+#[cfg(feature = "checkpoint")]
+mod saving;
 mod tactics;
 mod trail;
 
@@ -106,6 +108,17 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, K, B, O, D>, Error> {
+        self.start(input, down, run)
+    }
+}
+
+impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
+    fn start<D>(
+        self,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<Exchange<B, K, O, D>, Error> {
         self.operator.check()?;
         input.check_time_moves(self.needs_moving_time)?;
         let tactics = Tactics::new(

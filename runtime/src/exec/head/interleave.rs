@@ -19,8 +19,8 @@ use crate::source::{Next, Source};
 const CHUNK: usize = 1 << 10;
 
 pub(super) struct Interleave<T> {
-    lanes: Lanes,
-    batches: Vec<Batch<Result<T, Reject>>>,
+    pub(super) lanes: Lanes,
+    pub(super) batches: Vec<Batch<Result<T, Reject>>>,
     idle: Option<Duration>,
 }
 

@@ -2,6 +2,8 @@
 
 mod interleave;
 mod reader;
+#[cfg(feature = "checkpoint")]
+mod saving;
 
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
@@ -63,6 +65,7 @@ impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
             let has_enough = |started: Instant| {
                 places >= down.appetite().step
                     || started.elapsed() > *longest_step
+                    || reader.run.is_suspending()
                     || reader.run.roll(12) == Some(0)
             };
             if is_urgent || started.is_some_and(has_enough) {

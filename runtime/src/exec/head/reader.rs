@@ -11,10 +11,10 @@ use crate::place::Origin;
 use crate::source::{Chunk, Decoded, Next, Source, SourceContext};
 
 pub(super) struct Reader<S> {
-    source: S,
+    pub(super) source: S,
     pub(super) run: Rc<Run>,
     /// For each lane, the origin of its next chunk; `None` once it has ended.
-    lanes: Vec<Option<Origin>>,
+    pub(super) lanes: Vec<Option<Origin>>,
     last_lane: usize,
     is_live: bool,
     is_finishing: bool,

@@ -29,6 +29,19 @@ impl<T: Send> Stage<Result<T, Reject>> for MaxJump {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<Result<T, Reject>> + use<T, D>, Error> {
+        self.start(input, down, run)
+    }
+}
+
+type Checked<T> = Result<T, Reject>;
+
+impl MaxJump {
+    pub(super) fn start<T: Send, D: Downstream<Checked<T>>>(
+        self,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<InOrder<Guard<T>, Checked<T>, D>, Error> {
         if self.0.is_zero() {
             return Err(
                 Error::invalid("`max_jump` is zero").with_mend("give it a positive duration")
@@ -50,20 +63,20 @@ impl<T: Send> Stage<Result<T, Reject>> for MaxJump {
     }
 }
 
-struct Guard<T> {
+pub(super) struct Guard<T> {
     limit: Duration,
     /// By lane.
-    watches: BTreeMap<usize, Watch<T>>,
+    pub(super) watches: BTreeMap<usize, Watch<T>>,
     has_lanes: bool,
     marks: Marks,
 }
 
-struct Watch<T> {
-    newest: Timestamp,
+pub(super) struct Watch<T> {
+    pub(super) newest: Timestamp,
     /// The first record has nothing to jump from. It passes, but moves the watermark only once the
     /// second has shown that its clock is not far ahead.
-    lone_first: Option<Origin>,
-    suspect: Option<(T, Timestamp, Origin)>,
+    pub(super) lone_first: Option<Origin>,
+    pub(super) suspect: Option<(T, Timestamp, Origin)>,
 }
 
 impl<T> Watch<T> {

@@ -2,6 +2,8 @@
 
 mod max_jump;
 mod processing_time;
+#[cfg(feature = "checkpoint")]
+mod saving;
 mod sort_by_time;
 mod take;
 

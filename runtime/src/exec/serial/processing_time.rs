@@ -39,7 +39,17 @@ impl<T: Send> Stage<T> for ProcessingTime {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, D>, Error> {
-        Ok(InOrder::new(
+        Ok(self.start(down, run))
+    }
+}
+
+impl ProcessingTime {
+    pub(super) fn start<T: Send, D: Downstream<T>>(
+        self,
+        down: D,
+        run: &Rc<Run>,
+    ) -> InOrder<Stamping, T, D> {
+        InOrder::new(
             Stamping {
                 run: Rc::clone(run),
                 now: Timestamp::MIN,
@@ -48,14 +58,14 @@ impl<T: Send> Stage<T> for ProcessingTime {
             },
             down,
             run,
-        ))
+        )
     }
 }
 
-struct Stamping {
+pub(super) struct Stamping {
     run: Rc<Run>,
     /// It never goes back, though the clock may.
-    now: Timestamp,
+    pub(super) now: Timestamp,
     uses_left: u32,
     /// The input has ended, or a later stage has halted.
     is_stopped: bool,

@@ -33,6 +33,20 @@ impl<T: Send, L: OnLate<T, T>> Stage<T> for SortByTime<L> {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, L, D>, Error> {
+        self.start(input, down, run)
+    }
+}
+
+impl<L> SortByTime<L> {
+    pub(super) fn start<T, D: Downstream<L::Out>>(
+        self,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<InOrder<Sorting<T, L>, L::Out, D>, Error>
+    where
+        L: OnLate<T, T>,
+    {
         input.check_time_moves((!L::FAILS).then_some("on_late"))?;
         let sorting = Sorting::<T, L> {
             waiting: BTreeMap::new(),
@@ -46,10 +60,10 @@ impl<T: Send, L: OnLate<T, T>> Stage<T> for SortByTime<L> {
     }
 }
 
-struct Sorting<T, L> {
-    waiting: BTreeMap<Arrival, (T, Origin)>,
-    position: u64,
-    watermark: Timestamp,
+pub(super) struct Sorting<T, L> {
+    pub(super) waiting: BTreeMap<Arrival, (T, Origin)>,
+    pub(super) position: u64,
+    pub(super) watermark: Timestamp,
     timing: Timing,
     run: Rc<Run>,
     late: PhantomData<L>,

@@ -28,6 +28,16 @@ impl<T: Send> Stage<T> for Take {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, D>, Error> {
+        self.start(down, run)
+    }
+}
+
+impl Take {
+    pub(super) fn start<T: Send, D: Downstream<T>>(
+        self,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<InOrder<Taking, T, D>, Error> {
         if self.0 < 0 {
             let error = Error::invalid("the count in `take` is negative");
             return Err(error.with_mend("give it zero or more"));
@@ -43,8 +53,8 @@ impl<T: Send> Stage<T> for Take {
     }
 }
 
-struct Taking {
-    left: usize,
+pub(super) struct Taking {
+    pub(super) left: usize,
     has_ended: bool,
 }
 

@@ -7,6 +7,7 @@ use super::rules::{Acc, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use super::{FiringPolicy, Grid};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::Flow;
+use crate::identity::Identity;
 use crate::operator::timers::{Timer, Timers};
 use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer};
 use crate::{Error, Timestamp, Window};
@@ -245,6 +246,7 @@ impl<W: WindowRules<Key: Key>> Store<W> {
 }
 
 /// Records of one key and pane, folded on their way to the operator.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Part<A> {
     pub(super) acc: A,
     /// How many, should they turn out to be late. Not counted if that ends the run.
@@ -324,6 +326,11 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     type State = Store<W>;
     type Saved = (Window, CellOf<W>);
     const MAY_COMBINE: bool = W::MAY_COMBINE;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.grid.identify(identity);
+        self.rules.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.grid.check().and(self.rules.check())

@@ -7,6 +7,7 @@ use jiff::civil::{Date, date};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
 use super::Grid;
+use crate::identity::Identity;
 use crate::time::{Spelled, find_zone};
 use crate::{Error, Timestamp, Window};
 
@@ -105,6 +106,16 @@ impl Calendar {
 }
 
 impl Grid for Calendar {
+    fn identify(&self, identity: &mut Identity) {
+        let (count, unit) = match self.period {
+            Ok(Period::Months(months)) => (months, "mo"),
+            Ok(Period::Weeks(weeks)) => (weeks, "w"),
+            period => (period.map_or(0, Period::days), "d"),
+        };
+        identity.add("the window", format_args!("tumbling {count}{unit}"));
+        identity.add("the zone", &self.zone_name);
+    }
+
     fn check(&self) -> Result<(), Error> {
         find_zone(&self.zone_name)?;
         match self.period {

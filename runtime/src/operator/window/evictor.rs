@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::WindowFunction;
 use super::function::{Closed, Occasion};
-use super::grid::check_positive;
+use super::grid::{check_positive, spelled};
 use crate::Error;
 use crate::aggregate::{Arrival, Mergeable, Overflow, Regroup};
+use crate::identity::Identity;
 use crate::operator::{Reducer, Share, WindowEmitter};
 
 /// Which of a window's records count.
@@ -32,6 +33,16 @@ impl<R: Reducer> Reducer for Evicting<R> {
     type In = R::In;
     type Acc = VecDeque<(R::In, Arrival)>;
     const REGROUP: Regroup = Regroup::Never;
+
+    fn identify(&self, identity: &mut Identity) {
+        match self.evict {
+            Evict::Count(count) => identity.add("the evictor", format_args!("count {count}")),
+            Evict::Older(age) => {
+                identity.add("the evictor", format_args!("older {}", spelled(age)))
+            }
+        }
+        self.reducer.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         match self.evict {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Trigger, TriggerContext};
+use crate::identity::Identity;
 use crate::{Error, Timestamp, Window};
 
 /// What a window is asked about.
@@ -18,6 +19,9 @@ pub trait FiringPolicy<V>: Send + Sync {
     type State: Default + Send;
     /// Whether a window fires only at and after its end, and never purges.
     const AT_END: bool;
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, _identity: &mut Identity) {}
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {
@@ -101,6 +105,13 @@ pub struct Armed<S> {
 impl<V, T: Trigger<V>> FiringPolicy<V> for Triggered<T> {
     type State = Armed<T::State>;
     const AT_END: bool = false;
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the trigger", self.trigger.describe());
+        if self.purge {
+            identity.add("the trigger", "purge");
+        }
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.trigger.check()

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::identity::Identity;
 use crate::time::{Spelled, nanos};
 use crate::{Error, Timestamp, Window};
 
@@ -53,6 +54,9 @@ pub(super) fn check_positive(span: impl Span, what: &str) -> Result<(), Error> {
 
 /// Windows that cover all of time and do not overlap.
 pub trait Grid: Send + Sync {
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, identity: &mut Identity);
+
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error>;
 
@@ -99,6 +103,13 @@ impl<S: Span, O: Span> Tumbling<S, O> {
         }
     }
 
+    pub(super) fn identify_offset(&self, identity: &mut Identity) {
+        identity.add(
+            "the offset",
+            spelled(self.offset.nanos().rem_euclid(self.size.nanos())),
+        );
+    }
+
     /// The start of the window that holds `time`, which may lie before `Timestamp::MIN`.
     pub(super) fn start(&self, time: Timestamp) -> i128 {
         let (time, size) = (time.as_nanos(), self.size.nanos());
@@ -119,6 +130,14 @@ pub(super) fn window_from(start: i128, size: i64) -> Window {
 }
 
 impl<S: Span, O: Span> Grid for Tumbling<S, O> {
+    fn identify(&self, identity: &mut Identity) {
+        identity.add(
+            "the window",
+            format_args!("tumbling {}", spelled(self.size)),
+        );
+        self.identify_offset(identity);
+    }
+
     fn check(&self) -> Result<(), Error> {
         check_positive(self.size, "the window's size")
     }

@@ -9,6 +9,7 @@ use super::grid::{check_positive, spelled};
 use super::rules::{Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::{Flow, Halt};
+use crate::identity::Identity;
 use crate::operator::per_key::Visit;
 use crate::operator::timeline::Timeline;
 use crate::operator::{Fault, Logic, OnLate, Output, Reducer};
@@ -18,6 +19,9 @@ use crate::{Error, Summary, Timestamp, Window};
 pub trait Bounds<V>: Send + Sync {
     /// Whether it is always [`Window::GLOBAL`].
     const GLOBAL: bool = false;
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, identity: &mut Identity);
 
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {
@@ -35,6 +39,10 @@ pub trait Bounds<V>: Send + Sync {
 pub struct Gap(pub Duration);
 
 impl<V> Bounds<V> for Gap {
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the window", format_args!("session {}", spelled(self.0)));
+    }
+
     fn check(&self) -> Result<(), Error> {
         check_positive(self.0, "the session's gap")
     }
@@ -56,6 +64,10 @@ impl<V> Bounds<V> for Gap {
 pub struct GapOf<F>(pub F);
 
 impl<V, F: Fn(&V) -> Duration + Send + Sync> Bounds<V> for GapOf<F> {
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the window", "session by a closure");
+    }
+
     fn describe(&self) -> String {
         "session, with each record's own gap".into()
     }
@@ -74,6 +86,10 @@ pub struct Global;
 
 impl<V> Bounds<V> for Global {
     const GLOBAL: bool = true;
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add("the window", "count or global");
+    }
 
     fn describe(&self) -> String {
         "global".into()
@@ -172,6 +188,11 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
     type Out = Out<W>;
     type State = Sessions<W>;
     type Scratch = Scratch<W>;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.bounds.identify(identity);
+        self.rules.identify(identity);
+    }
 
     fn check(&self) -> Result<(), Error> {
         self.bounds.check().and(self.rules.check())

@@ -10,6 +10,7 @@ use super::function::{Closed, Occasion};
 use super::{Action, Firing, FiringPolicy, WindowFunction};
 use crate::aggregate::{Arrival, Overflow, Regroup};
 use crate::flow::{Flow, Halt};
+use crate::identity::Identity;
 use crate::operator::{Fault, OnLate, Output, Reducer, WindowEmitter};
 use crate::time::nanos;
 use crate::{Error, Timestamp, Window};
@@ -130,6 +131,16 @@ pub trait WindowRules: Send + Sync + Sized {
     /// Refuses settings that are known only at run time.
     fn check(&self) -> Result<(), Error> {
         self.reducer().check().and(self.policy().check())
+    }
+
+    /// Adds the settings that give its state its meaning.
+    fn identify(&self, identity: &mut Identity) {
+        identity.add(
+            "the allowed lateness",
+            super::grid::spelled(self.lateness()),
+        );
+        self.policy().identify(identity);
+        self.reducer().identify(identity);
     }
 
     /// Whether each window fires just once, at its end.

@@ -15,6 +15,7 @@ use super::rules::{Acc, CellOf, In, Out, Record, Spot, WindowRules};
 use super::{Firing, FiringPolicy, Grid, Span, Tumbling};
 use crate::aggregate::{Arrival, Regroup};
 use crate::flow::Flow;
+use crate::identity::Identity;
 use crate::operator::table::Table;
 use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer, Share};
 use crate::{Error, Timestamp, Window};
@@ -313,6 +314,27 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     type State = State<W>;
     type Saved = Saved<Acc<W>, CellOf<W>>;
     const MAY_COMBINE: bool = W::MAY_COMBINE;
+
+    fn identify(&self, identity: &mut Identity) {
+        identity.add(
+            "the window",
+            format_args!(
+                "sliding {} every {}",
+                spelled(self.size),
+                spelled(self.slide)
+            ),
+        );
+        self.starts.identify_offset(identity);
+        self.rules.identify(identity);
+        identity.add(
+            "the layout",
+            if self.uses_panes() {
+                "panes"
+            } else {
+                "whole windows"
+            },
+        );
+    }
 
     fn check(&self) -> Result<(), Error> {
         check_positive(self.size, "the window's size")?;

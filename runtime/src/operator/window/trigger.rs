@@ -62,7 +62,7 @@ pub trait Trigger<T>: Send + Sync {
         Ok(())
     }
 
-    /// How `.explain()` names it.
+    /// How `.explain()` names it. A checkpoint is refused if this has changed.
     fn describe(&self) -> String {
         "the user's trigger".into()
     }

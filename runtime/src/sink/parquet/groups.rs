@@ -23,7 +23,7 @@ pub(super) struct Group {
 }
 
 impl Group {
-    fn column(&self, id: usize) -> Option<&ArrayRef> {
+    pub(super) fn column(&self, id: usize) -> Option<&ArrayRef> {
         self.columns.get(id)?.as_ref()
     }
 
@@ -91,11 +91,12 @@ impl Encoder {
 /// The groups that wait, each as a small Parquet file of the columns that it has.
 #[derive(Default)]
 pub(super) struct Spool {
-    file: Option<File>,
-    groups: Vec<Spooled>,
+    pub(super) file: Option<File>,
+    pub(super) groups: Vec<Spooled>,
 }
 
-struct Spooled {
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(super) struct Spooled {
     rows: usize,
     ids: Vec<usize>,
     bytes: usize,

@@ -2,6 +2,8 @@
 
 mod builder;
 mod groups;
+#[cfg(feature = "checkpoint")]
+mod journal;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -44,6 +46,8 @@ pub fn write_parquet<Kind, To: IntoOutput<Kind>>(to: To) -> WriteParquet<To::Str
         bytes: 0,
         spool: Spool::default(),
         encoder: None,
+        #[cfg(feature = "checkpoint")]
+        journal: None,
     }
 }
 
@@ -62,6 +66,8 @@ pub struct WriteParquet<W> {
     spool: Spool,
     /// `None` until the schema is known.
     encoder: Option<Encoder>,
+    #[cfg(feature = "checkpoint")]
+    journal: Option<journal::Journal>,
 }
 
 impl<W: Write> WriteParquet<W> {
@@ -86,6 +92,10 @@ impl<W: Write> WriteParquet<W> {
             columns: columns.collect(),
         };
         self.bytes = 0;
+        #[cfg(feature = "checkpoint")]
+        if self.journal.is_some() {
+            return self.journal_group(group, is_last);
+        }
         let mut encoder = match self.encoder.take() {
             Some(encoder) => encoder,
             None if is_last || (self.is_certain && group.has_types_for(&self.ids)) => {
@@ -121,6 +131,10 @@ impl<W: Write> WriteParquet<W> {
 
 impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
     fn open(&mut self) -> Result<(), Error> {
+        #[cfg(feature = "checkpoint")]
+        if let Some(journal) = &self.journal {
+            return journal.open(&mut self.spool);
+        }
         self.output.open()
     }
 
@@ -149,6 +163,23 @@ impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
 
     fn close(&mut self) -> Result<(), Error> {
         self.end_group(true).or_else(Halt::into_outcome)
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn resume(&mut self, bookmark: Option<crate::Bookmark>) -> Result<(), Error> {
+        self.resume_journal(bookmark)
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn bookmark(&mut self, is_last: bool) -> Result<Option<crate::Bookmark>, Halt> {
+        self.mark_journal(is_last).map(Some)
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn committed(&mut self) -> Result<(), Error> {
+        self.journal
+            .as_ref()
+            .map_or(Ok(()), journal::Journal::remove_if_spent)
     }
 
     fn file(&self) -> Option<PathBuf> {

@@ -23,6 +23,18 @@ pub trait Format<T>: Clone + Send {
         Ok(())
     }
 
+    /// What it has learnt and held back, for a checkpoint.
+    #[cfg(feature = "checkpoint")]
+    fn bookmark(&self) -> Result<crate::Bookmark, Error> {
+        crate::Bookmark::new(&())
+    }
+
+    /// Takes that back.
+    #[cfg(feature = "checkpoint")]
+    fn resume(&mut self, bookmark: &crate::Bookmark) -> Result<(), Error> {
+        bookmark.get()
+    }
+
     /// How `.explain()` names the sink.
     fn describe(&self, output: &str) -> String;
 }

@@ -37,6 +37,8 @@ pub struct TextSink<F, W> {
     /// Whole records that have not been written yet.
     text: Vec<u8>,
     output: Output<W>,
+#[cfg(feature = "checkpoint")]
+kept: Option<output::Kept>,
     is_live: bool,
 }
 
@@ -45,6 +47,8 @@ impl<F, W: Write> TextSink<F, W> {
         Self {
             encoder: Encoder(format),
             text: Vec::new(),
+            #[cfg(feature = "checkpoint")]
+            kept: None,
             output,
             is_live: false,
         }
@@ -60,6 +64,10 @@ impl<F, W: Write> TextSink<F, W> {
 impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
     fn open(&mut self) -> Result<(), Error> {
         self.encoder.0.open(self.is_live)?;
+        #[cfg(feature = "checkpoint")]
+        if let Some(kept) = &self.kept {
+            return self.output.open_kept(kept);
+        }
         self.output.open()
     }
 
@@ -83,6 +91,27 @@ impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
         self.encoder.0.settle(true, &mut self.text)?;
         let closed = self.write_out().and_then(|()| self.output.close());
         closed.or_else(Halt::into_outcome)
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn resume(&mut self, bookmark: Option<crate::Bookmark>) -> Result<(), Error> {
+        self.kept = self.output.keep(bookmark.as_ref())?;
+        bookmark.map_or(Ok(()), |bookmark| self.encoder.0.resume(&bookmark))
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn bookmark(&mut self, is_last: bool) -> Result<Option<crate::Bookmark>, Halt> {
+        if self.kept.is_none() {
+            return if is_last {
+                Ok(None)
+            } else {
+                Sink::<T>::flush(self).map(|()| None)
+            };
+        }
+        self.write_out()?;
+        let mut bookmark = self.encoder.0.bookmark()?;
+        bookmark.file = Some(self.output.mark(is_last)?);
+        Ok(Some(bookmark))
     }
 
     fn file(&self) -> Option<PathBuf> {

@@ -1,8 +1,14 @@
 //! Where text goes.
 
+#[cfg(feature = "checkpoint")]
+mod kept;
+
 use std::any::type_name;
 use std::io::{self, ErrorKind, Stdout, Write};
 use std::path::{Path, PathBuf};
+
+#[cfg(feature = "checkpoint")]
+pub(super) use kept::Kept;
 
 use crate::compression::{Codec, Packer};
 use crate::sink::file::{StagedFile, replaceable};

@@ -2,6 +2,8 @@
 
 mod offsets;
 mod payload;
+#[cfg(feature = "checkpoint")]
+mod replay;
 mod session;
 
 use std::marker::PhantomData;
@@ -19,7 +21,8 @@ use crate::kafka::{Lines, Messages, Topic};
 /// list such as `"a:9092,b:9092"`.
 ///
 /// Each partition has a watermark of its own. The source starts at the earliest offsets, and is
-/// live unless it has a [`stop`](ReadKafka::stop). It joins no consumer group and commits nothing.
+/// live unless it has a [`stop`](ReadKafka::stop). It joins no consumer group. If it is given a
+/// `group.id`, it commits the offsets of each checkpoint to that group.
 ///
 /// ```no_run
 /// use fuseline::prelude::*;

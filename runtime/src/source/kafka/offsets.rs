@@ -27,6 +27,9 @@ pub enum Offsets {
     At(Timestamp),
     /// One offset for each partition, in order. Each must be from `Earliest` to `Latest`.
     Each(Vec<i64>),
+    /// As `Each`, and `Earliest` for the partitions that have been added since a checkpoint.
+    #[doc(hidden)]
+    Resumed(Vec<i64>),
 }
 
 impl From<Timestamp> for Offsets {
@@ -121,6 +124,13 @@ impl<'a> Extent<'a> {
                 let or_latest =
                     |(found, &latest): (Option<i64>, _)| found.unwrap_or(latest).min(latest);
                 Ok(found.into_iter().zip(latest).map(or_latest).collect())
+            }
+            Offsets::Resumed(offsets) => {
+                let added = earliest.iter().skip(offsets.len());
+                self.resolve(
+                    verb,
+                    &Offsets::Each(offsets.iter().chain(added).copied().collect()),
+                )
             }
             Offsets::Each(offsets) if offsets.len() != latest.len() => {
                 Err(Error::invalid(format_args!(

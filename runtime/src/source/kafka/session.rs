@@ -46,11 +46,11 @@ pub(super) fn serve(consumer: &Consumer) {
 
 pub(super) struct Session {
     topic: Topic,
-    consumer: Arc<Consumer>,
+    pub(super) consumer: Arc<Consumer>,
     partitions: Vec<Partition>,
     /// For each partition, the offset after the last message that was handed out.
-    next: Vec<i64>,
-    stop: Option<Vec<i64>>,
+    pub(super) next: Vec<i64>,
+    pub(super) stop: Option<Vec<i64>>,
     watch: Option<Watch>,
 }
 

@@ -50,6 +50,13 @@ impl Inputs {
         })
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub(super) fn skip(&mut self, files: usize) {
+        self.unopened
+            .truncate(self.unopened.len().saturating_sub(files));
+        self.bytes_unopened = self.unopened.iter().map(|(_, size)| size).sum();
+    }
+
     /// The next file, and its name.
     pub(super) fn next(&mut self, waker: &Waker) -> Result<Next<(String, File)>, Error> {
         let (name, mut bytes, mut copy) = match self.copying.take() {

@@ -9,6 +9,8 @@ mod column;
 mod fault;
 mod file;
 mod inputs;
+#[cfg(feature = "checkpoint")]
+mod replay;
 mod row;
 mod row_group;
 mod time;
@@ -58,6 +60,8 @@ pub fn read_parquet<T>(from: impl Anything<This: IntoInput<impl Sized>>) -> Read
         unstarted: Some(input),
         inputs: None,
         reading: None,
+        #[cfg(feature = "checkpoint")]
+        trace: None,
         record: PhantomData,
     }
 }
@@ -69,6 +73,8 @@ pub struct ReadParquet<T> {
     unstarted: Option<Input>,
     inputs: Option<Inputs>,
     reading: Option<Reading>,
+    #[cfg(feature = "checkpoint")]
+    trace: Option<replay::Trace>,
     record: PhantomData<fn() -> T>,
 }
 
@@ -84,6 +90,10 @@ impl<T: DeserializeOwned> Source for ReadParquet<T> {
     fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<Span<T>>, Error> {
         if let Some(input) = self.unstarted.take() {
             self.inputs = Some(Inputs::new(input)?);
+            #[cfg(feature = "checkpoint")]
+            if let Some((trace, inputs)) = self.trace.as_ref().zip(self.inputs.as_mut()) {
+                inputs.skip(trace.files_read());
+            }
         }
         let Some(inputs) = &mut self.inputs else {
             return Ok(Next::End);
@@ -91,6 +101,10 @@ impl<T: DeserializeOwned> Source for ReadParquet<T> {
         loop {
             if let Some(span) = self.reading.as_mut().and_then(Reading::next_span) {
                 return Ok(Next::Chunk(span));
+            }
+            #[cfg(feature = "checkpoint")]
+            if let Some((trace, _)) = self.trace.as_mut().zip(self.reading.take()) {
+                trace.ended();
             }
             let (name, file) = match inputs.next(cx.waker())? {
                 Next::Chunk(next) | Next::Urgent(next) => next,
@@ -105,6 +119,10 @@ impl<T: DeserializeOwned> Source for ReadParquet<T> {
                 group: None,
                 rows_given: 0,
             });
+            #[cfg(feature = "checkpoint")]
+            if let Some((trace, reading)) = self.trace.as_mut().zip(self.reading.as_mut()) {
+                trace.opened(reading, cx)?;
+            }
         }
     }
 

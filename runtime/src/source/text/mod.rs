@@ -11,6 +11,8 @@ pub(super) mod input;
 #[cfg(feature = "jsonl")]
 mod jsonl;
 mod lines;
+#[cfg(feature = "checkpoint")]
+mod replay;
 mod stream;
 mod tail;
 pub(super) mod transport;
@@ -48,6 +50,8 @@ pub struct TextSource<F: Format> {
     streams_read: usize,
     stream: Option<Stream<F::Decoder>>,
     silent_since: Option<Instant>,
+    #[cfg(feature = "checkpoint")]
+    trace: Option<replay::Trace>,
 }
 
 impl<F: Format> TextSource<F> {
@@ -59,6 +63,8 @@ impl<F: Format> TextSource<F> {
             streams_read: 0,
             stream: None,
             silent_since: None,
+            #[cfg(feature = "checkpoint")]
+            trace: None,
         }
     }
 
@@ -96,11 +102,18 @@ impl<F: Format> Source for TextSource<F> {
                         return Ok(Next::End);
                     };
                     cx.begin(&name, "line");
-                    none.insert(Stream::new(name, bytes, self.max_record_size))
+                    *none = Some(Stream::new(name, bytes, self.max_record_size));
+                    #[cfg(feature = "checkpoint")]
+                    self.trace_opening(cx)?;
+                    continue;
                 }
             };
             match stream.next_chunk(&self.format, cx)? {
-                Next::End => (self.stream, self.streams_read) = (None, self.streams_read + 1),
+                Next::End => {
+                    #[cfg(feature = "checkpoint")]
+                    self.trace_ending()?;
+                    (self.stream, self.streams_read) = (None, self.streams_read + 1);
+                }
                 // A line that has not ended yet is not a record.
                 Next::Pending if self.transport.is_finishing() => return Ok(Next::End),
                 Next::Pending => {

@@ -31,7 +31,7 @@ pub(super) struct Stream<D> {
     knows_encoding: bool,
     /// `None` until the header has been read.
     decoder: Option<Arc<D>>,
-    position: Position,
+    pub(super) position: Position,
     bytes_per_line: usize,
     max_record_size: usize,
 }
@@ -79,6 +79,40 @@ impl<D: Decoder> Stream<D> {
                 return Ok(Next::Pending);
             }
         }
+    }
+
+    /// Passes over all before `target`, which a file that cannot block is known to hold. `shortcut`
+    /// is the same file from there on.
+    #[cfg(feature = "checkpoint")]
+    pub(super) fn skip_to(
+        &mut self,
+        target: Position,
+        shortcut: Option<Bytes>,
+        format: &impl Format<Decoder = D>,
+        cx: &mut SourceContext<'_>,
+    ) -> Result<(), Error> {
+        self.start(format, cx)?;
+        while self.decoder.is_none() && self.fill(2 * self.buffer.unread().len()) {
+            self.start(format, cx)?;
+        }
+        if target.bytes <= self.position.bytes {
+            return Ok(());
+        }
+        if let Some(shortcut) = shortcut {
+            (self.bytes, self.buffer, self.ending) = (shortcut, Buffer::default(), None);
+            self.position = target;
+        }
+        while self.position.bytes < target.bytes {
+            if self.buffer.unread().is_empty() && !self.fill(LARGEST_CHUNK) {
+                let cause = self.ending.take().and_then(Result::err);
+                return Err(self.unreadable(cause.unwrap_or(IoKind::UnexpectedEof.into())));
+            }
+            let left = usize::try_from(target.bytes - self.position.bytes).unwrap_or(usize::MAX);
+            self.take(left.min(self.buffer.unread().len()), b'\n');
+        }
+        self.position = target;
+        cx.seek(target.lines + 1);
+        Ok(())
     }
 
     /// Reads towards `len` unread bytes, and returns whether there is any news.

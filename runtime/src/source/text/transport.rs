@@ -26,7 +26,7 @@ pub(crate) type Bytes = Box<dyn Read + Send>;
 pub(crate) struct Transport {
     pub(super) input: Input,
     /// What a glob matched when the run started.
-    files: Option<Vec<PathBuf>>,
+    pub(super) files: Option<Vec<PathBuf>>,
     /// How many of their bytes have not been read.
     unread: Arc<AtomicI64>,
     is_finishing: Arc<AtomicBool>,
@@ -54,6 +54,24 @@ impl Transport {
     pub(super) fn remaining(&self) -> Option<u64> {
         self.files.as_ref()?;
         self.unread.load(Ordering::Relaxed).try_into().ok()
+    }
+
+    /// Opens the plain file with this index at `offset`.
+    #[cfg(feature = "checkpoint")]
+    pub(super) fn open_at(&self, index: usize, offset: u64) -> io::Result<Bytes> {
+        let files = &self.files.as_deref().unwrap_or_default()[index..];
+        let mut file = File::open(&files[0])?;
+        io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+        let sizes = files
+            .iter()
+            .flat_map(|path| path.metadata())
+            .map(|file| file.len());
+        let unread = Arc::clone(&self.unread);
+        unread.store(
+            sizes.sum::<u64>().saturating_sub(offset) as i64,
+            Ordering::Relaxed,
+        );
+        Ok(Box::new(Metered { file, unread }))
     }
 
     /// Opens the stream with this index, if there is one, and names it.

@@ -206,6 +206,25 @@ impl<T: Serialize> Format<T> for Csv {
         Ok(())
     }
 
+    #[cfg(feature = "checkpoint")]
+    fn bookmark(&self) -> Result<crate::Bookmark, Error> {
+        crate::Bookmark::new(&(self.spelling.delimiter, &*self.layout, &self.held))
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn resume(&mut self, bookmark: &crate::Bookmark) -> Result<(), Error> {
+        let (delimiter, layout): (u8, Layout);
+        (delimiter, layout, self.held) = bookmark.get()?;
+        if delimiter != self.spelling.delimiter {
+            let (was, now) = (char::from(delimiter), char::from(self.spelling.delimiter));
+            return Err(crate::checkpoint::refusal(format_args!(
+                "the delimiter of `write_csv` was {was:?} and is now {now:?}"
+            )));
+        }
+        (self.width, self.layout) = (layout.ids().len(), layout.into());
+        Ok(())
+    }
+
     fn describe(&self, output: &str) -> String {
         format!("write_csv({output})")
     }
