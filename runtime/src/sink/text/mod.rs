@@ -37,8 +37,8 @@ pub struct TextSink<F, W> {
     /// Whole records that have not been written yet.
     text: Vec<u8>,
     output: Output<W>,
-#[cfg(feature = "checkpoint")]
-kept: Option<output::Kept>,
+    #[cfg(feature = "checkpoint")]
+    kept: Option<output::Kept>,
     is_live: bool,
 }
 
