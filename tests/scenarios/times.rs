@@ -78,7 +78,7 @@ fn times_reach_from_1678_to_2261() {
 
 #[test]
 fn an_unknown_zone_is_refused_before_the_first_record() {
-    let (_, error) = failing(times!([Timestamp::MIN; 0], 0 in "Europe/Atlantis"));
+    let (_, error) = failing(times!([Timestamp::MIN; 0], 0 in {"Europe/Atlantis"}));
     assert_eq!(error.kind(), ErrorKind::Invalid);
     assert_says(error, &["Europe/Atlantis"]);
 }

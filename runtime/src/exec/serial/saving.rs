@@ -19,7 +19,7 @@ use crate::operator::OnLate;
 use crate::place::Origin;
 use crate::{Error, Timestamp};
 
-trait Remember {
+pub(super) trait Remember {
     const KIND: &'static str;
     /// What `write` writes any number of.
     type Value: Storable;

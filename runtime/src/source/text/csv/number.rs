@@ -15,7 +15,10 @@ pub(super) struct Notation {
 
 impl Notation {
     #[inline(always)]
-    pub(super) fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(&self, text: &str) -> Result<N, Fault> {
+    pub(super) fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(
+        &self,
+        text: &str,
+    ) -> Result<N, Fault> {
         let plain = match text.as_bytes() {
             [b'-', rest @ ..] => digits(rest).map(|number| -number),
             all => digits(all),
@@ -146,7 +149,9 @@ fn digits(text: &[u8]) -> Option<i64> {
         }
         9..=16 => {
             let high = word_value(u64::from_le_bytes(*text.first_chunk()?), len - 8)?;
-            return Some(high * 100_000_000 + word_value(u64::from_le_bytes(*text.last_chunk()?), 8)?);
+            return Some(
+                high * 100_000_000 + word_value(u64::from_le_bytes(*text.last_chunk()?), 8)?,
+            );
         }
         _ => return None,
     };

@@ -45,7 +45,11 @@ impl<'a> Row<'a> {
         if text.as_bytes().first() == Some(&b'"') {
             text = unquoted(text, unescaped)?;
         }
-        Ok(Text { text, notation: self.notation, nulls: &self.nulls[column] })
+        Ok(Text {
+            text,
+            notation: self.notation,
+            nulls: &self.nulls[column],
+        })
     }
 }
 
@@ -67,9 +71,14 @@ impl<'de> SeqAccess<'de> for Access<'_, '_> {
     type Error = Fault;
 
     #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Fault> {
         let Self(row, unescaped) = self;
-        let Some(&column) = row.binding.columns.get(row.done) else { return Ok(None) };
+        let Some(&column) = row.binding.columns.get(row.done) else {
+            return Ok(None);
+        };
         let value = seed.deserialize(row.text(column, unescaped)?)?;
         row.done += 1;
         Ok(Some(value))
@@ -85,14 +94,24 @@ impl<'de> MapAccess<'de> for Access<'_, '_> {
     type Error = Fault;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
-        let name = self.0.binding.names.as_ref().and_then(|names| names.get(self.0.done));
-        name.map(|name| seed.deserialize(StrDeserializer::new(name))).transpose()
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Fault> {
+        let name = self
+            .0
+            .binding
+            .names
+            .as_ref()
+            .and_then(|names| names.get(self.0.done));
+        name.map(|name| seed.deserialize(StrDeserializer::new(name)))
+            .transpose()
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        self.next_element_seed(seed)?.ok_or_else(|| de::Error::custom("a value was asked for without its key"))
+        self.next_element_seed(seed)?
+            .ok_or_else(|| de::Error::custom("a value was asked for without its key"))
     }
 }
 

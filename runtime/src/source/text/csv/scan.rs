@@ -188,11 +188,13 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub(super) fn is_blank(self) -> bool {
         let has_text = |byte: &u8| byte.is_ascii_alphanumeric();
-        !matches!(self.text.as_bytes(), [first, ..] | [_, first, ..] if has_text(first)) && self.has_only_blank_cells()
+        !matches!(self.text.as_bytes(), [first, ..] | [_, first, ..] if has_text(first))
+            && self.has_only_blank_cells()
     }
 
     fn has_only_blank_cells(self) -> bool {
-        self.iter().all(|cell| matches!(cell.trim_ascii(), "" | "\"\""))
+        self.iter()
+            .all(|cell| matches!(cell.trim_ascii(), "" | "\"\""))
     }
 }
 
