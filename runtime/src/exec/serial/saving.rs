@@ -105,7 +105,7 @@ impl<T: Send, M: Mode> ArmStage<T, M> for ProcessingTime {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Sorted<T> {
+pub(super) enum Sorted<T> {
     Watermark(Timestamp),
     /// They come in order.
     Record(T, Timestamp, Origin),
@@ -153,7 +153,7 @@ impl<T: Storable + Send, L: OnLate<T, T>, M: Mode> ArmStage<T, M> for SortByTime
 }
 
 #[derive(Serialize, Deserialize)]
-struct Watched<T> {
+pub(super) struct Watched<T> {
     lane: usize,
     newest: Timestamp,
     lone_first: Option<Origin>,
