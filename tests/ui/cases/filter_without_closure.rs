@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | filter(vc > 0))
+        .collect()
+        .unwrap();
+}

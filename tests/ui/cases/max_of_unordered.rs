@@ -1,0 +1,9 @@
+include!("../reading.rs");
+
+fn main() {
+    #[derive(Clone)]
+    struct Shape;
+    pipeline!([("a", Shape)] | key_by(0) | aggregate(Max(1)))
+        .collect()
+        .unwrap();
+}

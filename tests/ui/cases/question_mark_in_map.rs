@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(["1"] | map(|text| text.parse::<i32>()?))
+        .collect()
+        .unwrap();
+}

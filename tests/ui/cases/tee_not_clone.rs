@@ -1,0 +1,8 @@
+include!("../reading.rs");
+
+fn main() {
+    struct Ticket;
+    pipeline!([Ticket] | tee(for_each(drop)))
+        .collect()
+        .unwrap();
+}

@@ -1,0 +1,7 @@
+include!("../reading.rs");
+
+fn main() {
+    pipeline!(readings() | event_time(ts ms))
+        .collect()
+        .unwrap();
+}
