@@ -1,4 +1,71 @@
-//! Flink's DataStream operators as a compile-time DSL.
+//! Apache Flink's DataStream operators as a macro. [`pipeline!`] compiles keyed windows, timers and
+//! joins into fused loops that run in your process, on all cores.
+//!
+//! ```
+//! use fuseline::prelude::*;
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Trip {
+//!     pickup: Timestamp,
+//!     zone: String,
+//!     fare: f64,
+//! }
+//!
+//! let trips = "pickup,zone,fare
+//! 2026-03-01T08:10:00Z,Harlem,12.5
+//! 2026-03-01T08:40:00Z,Harlem,7.5
+//! 2026-03-01T09:05:00Z,Astoria,30";
+//! let mut csv = Vec::new();
+//!
+//! pipeline! {
+//!     read_csv::<Trip>(trips.as_bytes()) // or a path, a glob, `stdin()`, `socket(…)`
+//!     | event_time(pickup, max_delay 10m)
+//!     | key_by(zone)
+//!     | window(tumbling 1h)
+//!     | aggregate(trips: Count, fare: Avg(fare))
+//!     | write_csv(&mut csv)
+//! }
+//! .run()?;
+//!
+//! assert_eq!(String::from_utf8_lossy(&csv), "key,start,end,trips,fare
+//! Harlem,2026-03-01T08:00:00Z,2026-03-01T09:00:00Z,2,10.0
+//! Astoria,2026-03-01T09:00:00Z,2026-03-01T10:00:00Z,1,30.0
+//! ");
+//! # Ok::<(), fuseline::Error>(())
+//! ```
+//!
+//! # What it promises
+//!
+//! - **Same input, same output.** The results, their order and their float bits are the same on any
+//!   number of threads, and at any pace of arrival. Only what reads the wall clock is exempt.
+//! - **Nothing is lost silently.** A late record, a bad row or an overflow ends the run with an
+//!   [`Error`], unless a stage says what to do with it. The [`Summary`] then counts it.
+//! - **Misuse does not compile.** A mistake gives one error, under your own token.
+//! - **The engine adds no `dyn` call, channel send or allocation for each record.**
+//!
+//! # Where to look
+//!
+//! | for | see |
+//! | --- | --- |
+//! | every stage, window and aggregate | [`pipeline!`] |
+//! | running a pipeline, or passing one to a function | [`Pipeline`], [`Runnable`] |
+//! | reading and writing | [`source`], [`sink`] |
+//! | a window's result | [`Windowed`] |
+//! | keyed state and timers | [`Context`] |
+//! | ending or watching a live run, and testing one | [`Control`], [`ManualClock`] |
+//! | parts of your own | [`Aggregate`], [`Trigger`], [`Source`], [`Sink`] |
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `csv`, `jsonl`, `utf16` (default) | `read_csv`, `write_csv`, `read_jsonl`, `write_jsonl`; text that starts with a UTF-16 mark |
+//! | `gzip`, `zstd` | `.gz` and `.zst` files |
+//! | `parquet`, `kafka` | `read_parquet`, `write_parquet`, `read_kafka`, `write_kafka` |
+//! | `async` | a `futures::Stream` as the source, and `.stream()` |
+//! | `checkpoint` | `.checkpoint(dir, every)` |
+//! | `chrono` | `chrono`'s types as event time |
+//! | `progress`, `tracing` | `.progress()`; events through `tracing` |
 
 #[macro_use]
 mod events;

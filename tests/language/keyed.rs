@@ -25,6 +25,10 @@ fn selectors() {
         "(a, 3)"
     );
     assert_eq!(
+        last!(sample(), key_by(|r| r.id) | aggregate(Max(|r| r.id))),
+        "(a, a)"
+    );
+    assert_eq!(
         last!(sample(), key_by(|r| r.id.as_str()) | aggregate(Count)),
         "(a, 3)"
     );

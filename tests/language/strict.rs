@@ -1,8 +1,9 @@
 //! Expansions under the strictest lints, and with no names in scope.
 
 #![no_implicit_prelude]
-#![forbid(unsafe_code, unused)]
+#![forbid(unsafe_code)]
 #![deny(
+    unused,
     clippy::pedantic,
     clippy::nursery,
     rust_2018_idioms,

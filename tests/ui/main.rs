@@ -5,6 +5,10 @@ use std::fs;
 const CASES: &str = "tests/ui/cases";
 
 #[test]
+#[rustversion::attr(
+    not(stable(1.95)),
+    ignore = "rustc words its part of an error anew with each version"
+)]
 fn mistakes_do_not_compile() {
     trybuild::TestCases::new().compile_fail(format!("{CASES}/*.rs"));
 }

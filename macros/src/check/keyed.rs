@@ -200,6 +200,12 @@ impl Checker {
                     format!("`{name}` takes its window as an argument; remove `{window}(…)`"),
                 );
             }
+            Kind::Window(_) | Kind::WindowAll(_) | Kind::KeyBy(..) => {
+                return refuse(
+                    name.span(),
+                    format!("the window before this has no function; follow it with {FUNCTIONS}"),
+                );
+            }
             _ => {
                 return refuse(
                     name.span(),
@@ -327,6 +333,13 @@ fn taking(function: Function, parameters: &[&str]) -> Checked<Function> {
 /// A state that no closure names is `()`, and so are the results if none names `ctx`.
 fn keyed_process(Process { function, on_timer }: Process) -> Checked<Process> {
     let mut function = taking(function, &["key", "state", "record", "ctx"])?;
+    if let Function::Closure(closure) = &function
+        && let Some(annotation) = &closure.parameters[1].annotation
+        && let Ok(syn::Type::Path(_) | syn::Type::Tuple(_)) = syn::parse2(annotation.clone())
+    {
+        let message = "the state is lent to the closure; put `&mut` before its type";
+        return Err(Stop(Some(syn::Error::new_spanned(annotation, message))));
+    }
     for (index, unit) in [
         (1, quote!(&mut ())),
         (3, quote!(&mut __fuseline::Context<'_, (), _>)),

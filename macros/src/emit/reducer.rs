@@ -132,7 +132,7 @@ fn draft(aggregate: &TokenStream, select: Option<TokenStream>, span: Span) -> To
 fn column(draft: &TokenStream, need: &TokenStream, span: Span) -> TokenStream {
     at!(span=> {
         let column = #draft.specialize().column();
-        __fuseline::need::#need::check(records.with(&column)).pass(column)
+        __fuseline::need::#need::check(__fuseline::Ty::of(&column).and(records)).pass(column)
     })
 }
 

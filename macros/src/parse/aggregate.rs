@@ -11,6 +11,8 @@ use super::suggest;
 use super::tokens::{braced, comma_before, expected, has_more};
 use crate::ast::{Aggregate, Aggregates, Argument, Expr, Kind, Reduction};
 
+const NAMING: &str = "an aggregate is named like a struct's field: `aggregate(mean: Avg(field))`";
+
 pub fn aggregate(input: ParseStream) -> Result<Kind> {
     let fork = input.fork();
     let aggregates = if is_at_name(input) {
@@ -92,6 +94,17 @@ fn named(input: ParseStream) -> Result<Vec<(Ident, Aggregate)>> {
 
 /// `Avg`, `Avg(vc)`, `Quantile(vc, 0.5)` or `{expr}`.
 fn one(input: ParseStream) -> Result<Aggregate> {
+    if input.peek(Ident) && input.peek2(Token![=]) {
+        return Err(input.error(NAMING));
+    }
+    let aggregate = unnamed(input)?;
+    if input.peek(Token![as]) {
+        return Err(input.error(NAMING));
+    }
+    Ok(aggregate)
+}
+
+fn unnamed(input: ParseStream) -> Result<Aggregate> {
     let span = input.span();
     let (value, name) = match braced(input)? {
         Some(value) => (value, String::new()),

@@ -1,10 +1,11 @@
 //! Closures, and expressions that name a function.
 
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::parse::ParseStream;
 use syn::{Error, Pat, Result, ReturnType, Token, Type};
 
-use super::tokens::{expression, is_at_end};
+use super::tokens::{expression, is_at_end, remaining};
 use crate::ast::{Closure, Function, Parameter};
 
 /// Methods whose result is as plainly borrowed as one that starts with `&`.
@@ -24,10 +25,26 @@ pub fn any_function(input: ParseStream, usual: &[&str]) -> Result<Function> {
     if is_at_closure(input) {
         return closure(input).map(Function::Closure);
     }
+    refuse_lambda(input)?;
     let what = format!("a function, or a closure `|{}| …`", usual.join(", "));
-    let (callee, _) = expression(input, &what)?;
+    let (callee, parsed) = expression(input, &what)?;
+    if let Some(syn::Expr::Binary(_) | syn::Expr::Lit(_) | syn::Expr::Tuple(_)) = parsed {
+        let message = format!("expected {what}, and this is a value");
+        return Err(Error::new_spanned(callee.tokens, message));
+    }
     let arity = usual.len();
     Ok(Function::Named { callee, arity })
+}
+
+/// Refuses Java's `r -> …` and Scala's `r => …`.
+pub fn refuse_lambda(input: ParseStream) -> Result<()> {
+    let parameters = match &remaining(input)[..] {
+        _ if !(input.peek2(Token![->]) || input.peek2(Token![=>])) => return Ok(()),
+        [TokenTree::Group(several), ..] => several.stream().to_string(),
+        [one, ..] => one.to_string(),
+        [] => return Ok(()),
+    };
+    Err(input.error(format!("a closure is written `|{parameters}| …`")))
 }
 
 impl Function {
@@ -92,6 +109,24 @@ fn closure(input: ParseStream) -> Result<Closure> {
         body: parsed.map_or(body.tokens, ToTokens::into_token_stream),
         borrows,
     })
+}
+
+impl Closure {
+    /// Makes `|r| r.id` mean `|r| &r.id`, as a selector cannot move a field out of its record.
+    pub fn lend_field(&mut self) {
+        let Ok(mut body @ syn::Expr::Field(_)) = syn::parse2(self.body.clone()) else {
+            return;
+        };
+        while let syn::Expr::Field(field) = body {
+            body = *field.base;
+        }
+        let root = body.into_token_stream().to_string();
+        if self.output.is_empty() && self.parameters[0].pattern.to_string() == root {
+            let field = &self.body;
+            self.body = quote::quote_spanned!(self.span=> &#field);
+            self.borrows = true;
+        }
+    }
 }
 
 fn parameter(input: ParseStream) -> Result<Parameter> {

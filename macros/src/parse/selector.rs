@@ -3,7 +3,7 @@
 use syn::parse::ParseStream;
 use syn::{Error, Ident, Index, Lit, LitStr, Member, Result, Token, token};
 
-use super::function::{function, is_at_closure};
+use super::function::{function, is_at_closure, refuse_lambda};
 use super::number::{duration, positive};
 use super::suggest;
 use super::tokens::{braced, expected, has_more, is_at_end, is_at_option, one_of, peek_word, set};
@@ -15,8 +15,13 @@ const MOST_FIELDS: usize = 12;
 /// One field, a closure or `{function}`.
 pub fn single(input: ParseStream, stage: &str) -> Result<Selector> {
     if is_at_closure(input) {
-        return function(input, stage, &["record"]).map(Selector::Function);
+        let mut function = function(input, stage, &["record"])?;
+        if let Function::Closure(closure) = &mut function {
+            closure.lend_field();
+        }
+        return Ok(Selector::Function(function));
     }
+    refuse_lambda(input)?;
     Ok(match braced(input)? {
         Some(callee) => Selector::Function(Function::Named { callee, arity: 1 }),
         None => Selector::Fields(vec![field(input)?]),

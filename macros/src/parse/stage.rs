@@ -6,7 +6,9 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Error, Ident, Result, Token};
 
 use super::function::{any_function, function};
-use super::tokens::{comma_before, expected, expression, has_more, is_punct, one_of, remaining};
+use super::tokens::{
+    comma_before, expected, expression, has_more, is_at_end, is_punct, one_of, remaining,
+};
 use super::{aggregate, label, number, selector, suggest, window};
 use crate::ast::{
     Expr, Fate, Function, Kind, Merge, Process, Reduction, Selector, Setting, Sink, Stage,
@@ -94,7 +96,13 @@ pub fn stage(tokens: &[TokenTree], before: Span, errors: &mut Vec<Error>) -> Sta
         [TokenTree::Ident(name), rest @ ..] => (name.clone(), kind(name, rest, errors)),
         _ => {
             let span = tokens.first().map_or(before, TokenTree::span);
-            let message = "expected a stage, such as `map(|record| …)` or `print`";
+            let message = match tokens {
+                [arrow, ..] if is_punct(arrow, '>') => {
+                    "stages are joined by `|` alone; remove this"
+                }
+                [] => "expected a stage after this `|`, such as `map(|record| …)` or `print`",
+                _ => "expected a stage, such as `map(|record| …)` or `print`",
+            };
             (Ident::new("_", span), Err(Error::new(span, message)))
         }
     };
@@ -146,7 +154,9 @@ fn kind(name: &Ident, rest: &[TokenTree], errors: &mut Vec<Error>) -> Result<Kin
         let inside;
         syn::parenthesized!(inside in input);
         let kind = parse(&inside, name, errors)?;
-        if has_more(&inside)? || !inside.is_empty() {
+        if !is_at_end(&inside) {
+            return Err(expected(&inside, "`,` or `)` before this"));
+        } else if has_more(&inside)? {
             return Err(inside.error(format!("`{name}` takes nothing more; remove this")));
         }
         Ok(kind)

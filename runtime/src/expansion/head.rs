@@ -105,6 +105,23 @@ impl<T, E> Ty<Result<T, E>, 5> {
     }
 }
 
+/// These are sources unless their records cannot be read.
+macro_rules! unreadable {
+    ($($feature:literal: $source:ident),*) => {$(
+        #[cfg(feature = $feature)]
+        impl<T> Ty<crate::source::$source<T>, 5> {
+            pub fn head<Unknown>(&self) -> Unknown
+            where
+                T: need::Deserializable,
+            {
+                unreachable!("its records are not `Deserialize`")
+            }
+        }
+    )*};
+}
+
+unreadable!("csv": ReadCsv, "jsonl": ReadJsonl, "parquet": ReadParquet);
+
 impl<I: IntoIterator<Item: Send>> Ty<I, 6> {
     pub fn head(&self) -> Opener<I, Pulled<I::IntoIter>, I::Item> {
         Opener(|records| Pulled::new(records.into_iter()), Ty::NEW)

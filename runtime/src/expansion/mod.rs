@@ -8,6 +8,7 @@
 #![allow(missing_docs, clippy::type_complexity)]
 
 pub mod body;
+mod decoys;
 mod head;
 mod keying;
 mod merge;

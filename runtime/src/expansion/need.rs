@@ -77,10 +77,17 @@ needs! {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be the source of a pipeline",
         label = "not a source",
-        note = "a source is a collection, an iterator, a channel's receiver, a `read_…(…)`, an `impl Source` or a pipeline",
-        note = "if this is a `Result`, add `?`"
+        note = "a source is a collection, an iterator, a channel's receiver, an `impl Source` or a pipeline",
+        note = "for a path, write `read_lines(path)` or `read_csv::<T>(path)`, with `T: Deserialize`; for a `Result`, add `?`"
     )]
     Source where [Ty<T>: Never];
+
+    #[diagnostic::on_unimplemented(
+        message = "this source cannot read `{Self}`, which is not `Deserialize`",
+        label = "needs `serde::Deserialize`",
+        note = "add `#[derive(serde::Deserialize)]` to the record's type, and use `String` for `&str` in it"
+    )]
+    Deserializable where [T: serde::de::DeserializeOwned];
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot cross threads, as it must here",
@@ -168,11 +175,11 @@ needs! {
     Carried<R> where [R: Reducer];
 
     #[diagnostic::on_unimplemented(
-        message = "this is not an aggregate of `{Self}`",
-        label = "needs `fuseline::Aggregate<{Self}>`",
+        message = "this is not an aggregate of `{R}`",
+        label = "needs `fuseline::Aggregate<{R}>`",
         note = "it must also be `Send + Sync`, and its `Acc` must be `Send`"
     )]
-    OwnAggregate<C> where [C: Columns<T>];
+    OwnAggregate<R> where [T: Columns<R>];
 
     #[diagnostic::on_unimplemented(
         message = "session windows merge, and this aggregate cannot",
@@ -217,12 +224,13 @@ needs! {
     Displayable where [T: Display];
 }
 
-// The bound that fails behind one of these explains it best.
+// The bound that fails behind one of these explains it best. rustc shows that bound only if it is
+// of another type than the need is.
 needs! {
     #[automatically_derived]
     unexplained:
 
-    Aggregate<C> where [C: Columns<T>];
+    Aggregate<R> where [T: Columns<R>];
     Stage<S> where [S: exec::Stage<T>];
     End<E> where [E: exec::End<T>];
 }

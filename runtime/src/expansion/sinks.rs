@@ -6,7 +6,7 @@ use super::Ty;
 use crate::exec::{End, ToSink};
 use crate::pipeline::Runnable;
 use crate::sink::ForEach;
-use crate::{Error, Halt, Pipeline, Sink, Summary};
+use crate::{Halt, Sink};
 
 impl<T> Ty<T> {
     pub fn for_each<F: FnMut(T)>(self, each: F) -> ToSink<ForEach<F>> {
@@ -67,28 +67,4 @@ impl<T: Debug> Ty<T, 1> {
 
 impl<T> Ty<T, 2> {
     pub fn printer(&self) {}
-}
-
-#[diagnostic::on_unimplemented(
-    message = "this pipeline ends in a sink, so it has no results to give",
-    label = "call `.run()`, or remove the sink"
-)]
-pub trait HasResults {}
-
-/// These are here to say that they do not apply.
-#[doc(hidden)]
-impl<P: Pipeline, E> Runnable<P, E> {
-    pub fn collect(self) -> Result<Vec<P::Item>, Error>
-    where
-        P::Item: HasResults,
-    {
-        unreachable!("nothing implements `HasResults`")
-    }
-
-    pub fn for_each(self, _: impl FnMut(P::Item)) -> Result<Summary, Error>
-    where
-        P::Item: HasResults,
-    {
-        unreachable!("nothing implements `HasResults`")
-    }
 }

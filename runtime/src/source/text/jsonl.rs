@@ -21,9 +21,7 @@ use crate::{Error, Halt};
 ///
 /// let clicks = read_jsonl::<Click>("clicks/*.jsonl");
 /// ```
-pub fn read_jsonl<T: DeserializeOwned>(
-    from: impl Anything<This: IntoInput<impl Sized>>,
-) -> ReadJsonl<T> {
+pub fn read_jsonl<T>(from: impl Anything<This: IntoInput<impl Sized>>) -> ReadJsonl<T> {
     TextSource::new(
         from.this().into_input(),
         Jsonl {
@@ -35,9 +33,9 @@ pub fn read_jsonl<T: DeserializeOwned>(
 }
 
 /// What [`read_jsonl`] gives.
-pub type ReadJsonl<T> = TextSource<Jsonl<T>>;
+pub type ReadJsonl<T> = TextSource<Jsonl<T>, Jsonl<T>>;
 
-impl<T: DeserializeOwned> ReadJsonl<T> {
+impl<T> ReadJsonl<T> {
     /// Also reads a `Timestamp` that is spelled as the `strftime` pattern `format` says, such as
     /// `"%d/%m/%Y %H:%M"`.
     pub fn date_format(mut self, format: &str) -> Self {

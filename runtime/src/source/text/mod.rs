@@ -42,19 +42,20 @@ const LONGEST_NAP: Duration = Duration::from_millis(50);
 
 /// A source of lines, CSV rows or JSON Lines. It opens nothing until it is run.
 #[must_use = "a source does nothing until it is the head of a pipeline"]
-pub struct TextSource<F: Format> {
+pub struct TextSource<F, D = <F as Format>::Decoder> {
     format: F,
     max_record_size: usize,
     transport: Transport,
     /// How many streams have been read to their end.
     streams_read: usize,
-    stream: Option<Stream<F::Decoder>>,
+    stream: Option<Stream<D>>,
     silent_since: Option<Instant>,
     #[cfg(feature = "checkpoint")]
     trace: Option<replay::Trace>,
 }
 
-impl<F: Format> TextSource<F> {
+// With no bounds here, a record that is not `Deserialize` is one error, at the pipeline's head.
+impl<F, D> TextSource<F, D> {
     fn new(input: Input, format: F) -> Self {
         Self {
             format,

@@ -32,9 +32,7 @@ use table::Table;
 ///
 /// let levels = read_csv::<Level>("levels.csv").decimal_comma().date_format("%d.%m.%Y");
 /// ```
-pub fn read_csv<T: DeserializeOwned>(
-    from: impl Anything<This: IntoInput<impl Sized>>,
-) -> ReadCsv<T> {
+pub fn read_csv<T>(from: impl Anything<This: IntoInput<impl Sized>>) -> ReadCsv<T> {
     let options = Options {
         delimiter: None,
         has_header: true,
@@ -51,9 +49,9 @@ pub fn read_csv<T: DeserializeOwned>(
 }
 
 /// What [`read_csv`] gives.
-pub type ReadCsv<T> = TextSource<Csv<T>>;
+pub type ReadCsv<T> = TextSource<Csv<T>, Table<T>>;
 
-impl<T: DeserializeOwned> ReadCsv<T> {
+impl<T> ReadCsv<T> {
     /// Says what separates the cells. Without it, `,`, `;`, tab and `|` are tried on the header.
     pub fn delimiter(mut self, delimiter: u8) -> Self {
         self.format.options.delimiter = Some(delimiter);

@@ -1,0 +1,52 @@
+//! Methods that users reach for by mistake. None can be called, and each says what to write.
+
+use crate::{Context, Emitter, Error, Pipeline, Runnable, Summary, WindowEmitter};
+
+#[diagnostic::on_unimplemented(
+    message = "this pipeline ends in a sink, so it has no results to give",
+    label = "call `.run()`, or remove the sink"
+)]
+pub trait HasResults {}
+
+#[doc(hidden)]
+impl<P: Pipeline, E> Runnable<P, E> {
+    pub fn collect(self) -> Result<Vec<P::Item>, Error>
+    where
+        P::Item: HasResults,
+    {
+        unreachable!("nothing implements `HasResults`")
+    }
+
+    pub fn for_each(self, _: impl FnMut(P::Item)) -> Result<Summary, Error>
+    where
+        P::Item: HasResults,
+    {
+        unreachable!("nothing implements `HasResults`")
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "Flink's `collect` is called `emit` here",
+    label = "write `.emit(…)`"
+)]
+pub trait Collectable {}
+
+macro_rules! collect_is_emit {
+    ($([$($generics:tt)*] $emitter:ty;)*) => {$(
+        #[doc(hidden)]
+        impl<$($generics)*> $emitter {
+            pub fn collect(&mut self, _: T)
+            where
+                T: Collectable,
+            {
+                unreachable!("nothing implements `Collectable`")
+            }
+        }
+    )*};
+}
+
+collect_is_emit! {
+    [T] Emitter<T>;
+    [T] WindowEmitter<T>;
+    [T, W] Context<'_, T, W>;
+}

@@ -1,0 +1,22 @@
+//! The README and the pages in `docs/`: their Rust blocks are doctests, and what they quote is true.
+//!
+//! `language.md` is not here, since it is the rustdoc of `pipeline!`.
+
+#[cfg(doctest)]
+mod pages {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../../docs/coming-from-flink.md")]
+    struct ComingFromFlink;
+
+    #[doc = include_str!("../../docs/time.md")]
+    struct Time;
+}
+
+#[test]
+fn the_readme_quotes_real_output() {
+    let readme = include_str!("../../README.md");
+    assert!(readme.contains(include_str!("../examples/water_sensors.txt")));
+    assert!(readme.contains(include_str!("../ui/cases/window_without_key.stderr")));
+}
