@@ -27,7 +27,7 @@ fn headline() -> impl TimedPipeline {
                 {
                     type Out = T2;
                     type Scratch = ();
-                    #[inline]
+                    #[inline(always)]
                     fn push(
                         &self,
                         (): &mut Self::Scratch,
@@ -86,7 +86,9 @@ fn headline() -> impl TimedPipeline {
                                     .adapt()
                                     .specialize()
                                     .column();
-                                __fuseline::need::Aggregate::check(records.with(&column))
+                                __fuseline::need::Aggregate::check(
+                                        __fuseline::Ty::of(&column).and(records),
+                                    )
                                     .pass(column)
                             },
                             |value| value,
@@ -106,7 +108,7 @@ fn headline() -> impl TimedPipeline {
                     __fuseline::Aligned {
                         grid: __fuseline::Tumbling::new(
                             __fuseline::Literal::<5000000000>,
-                            0,
+                            __fuseline::Literal::<0>,
                         ),
                         rules,
                     }
