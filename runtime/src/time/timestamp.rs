@@ -95,6 +95,16 @@ impl Sub<Duration> for Timestamp {
     }
 }
 
+/// As [`duration_since`](Timestamp::duration_since), and as for `Instant`: it is never negative.
+impl Sub for Timestamp {
+    type Output = Duration;
+
+    #[inline]
+    fn sub(self, earlier: Self) -> Duration {
+        self.duration_since(earlier)
+    }
+}
+
 impl From<Timestamp> for jiff::Timestamp {
     fn from(time: Timestamp) -> Self {
         Self::from_nanosecond(time.0.into()).expect("jiff's range contains ours")
