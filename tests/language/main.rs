@@ -5,9 +5,11 @@ mod forks;
 mod heads;
 mod joins;
 mod keyed;
+mod spellings;
 mod stateless;
 mod strict;
 mod time;
+mod training;
 mod windows;
 
 use fuseline::prelude::*;
