@@ -46,6 +46,8 @@ pub enum ErrorKind {
     Invalid,
     /// A checkpoint is corrupt, is in use, or does not fit the pipeline or its input.
     Checkpoint,
+    /// Another process of the cluster is missing, has failed, or does not agree with this one.
+    Cluster,
     /// The user's own function failed.
     Other,
 }

@@ -80,6 +80,8 @@ pub mod time;
 
 #[cfg(feature = "checkpoint")]
 mod checkpoint;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod compression;
 mod either;
 mod error;
@@ -130,6 +132,8 @@ pub use fuseline_macros::Event;
 pub use aggregate::{Aggregate, Merge, in_parts};
 #[cfg(feature = "checkpoint")]
 pub use checkpoint::{Bookmark, Durable, Replay};
+#[cfg(feature = "cluster")]
+pub use cluster::Cluster;
 pub use either::Either;
 pub use error::{BadRow, Error, ErrorKind};
 pub use exec::{Control, Status};
@@ -150,6 +154,8 @@ pub use time::{ManualClock, Timestamp, Window};
 pub mod prelude {
     pub use fuseline_macros::{Event, pipeline};
 
+    #[cfg(feature = "cluster")]
+    pub use crate::Cluster;
     #[cfg(feature = "checkpoint")]
     pub use crate::Durable;
     pub use crate::aggregate::{

@@ -91,6 +91,8 @@ pub(crate) struct Inputs {
     places: Mutex<Vec<Place>>,
     /// How many of them come from a checkpoint.
     restored: std::sync::OnceLock<usize>,
+    #[cfg(feature = "cluster")]
+    pub(crate) tickets: Arc<crate::cluster::Tickets>,
 }
 
 impl Inputs {
@@ -118,6 +120,8 @@ impl Inputs {
     }
 
     pub(crate) fn place(&self, origin: Origin) -> Option<Place> {
+        #[cfg(feature = "cluster")]
+        let (_, origin) = self.tickets.book().redeem(origin);
         let inputs = self.places.lock().expect("no panic while registering");
         let input = inputs.get(origin.input().checked_sub(1)?)?.clone();
         let number = origin.number();
@@ -132,6 +136,14 @@ impl Inputs {
         let places = self.places.lock().expect("no panic while registering");
         let name = |place: &Place| (place.input().into(), place.unit.to_string());
         places.iter().skip(first).map(name).collect()
+    }
+
+    /// The name and unit of the input that `origin` is in.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn name(&self, origin: Origin) -> Option<(String, String)> {
+        let places = self.places.lock().expect("no panic while registering");
+        let place = places.get(origin.input().checked_sub(1)?)?;
+        Some((place.input().into(), place.unit.to_string()))
     }
 
     pub(crate) fn restore(&self, names: Vec<(String, String)>) {

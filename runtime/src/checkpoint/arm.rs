@@ -48,7 +48,7 @@ pub trait Storable: Serialize + DeserializeOwned {}
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned> Storable for T {}
 
-/// What a pipeline is armed for.
+/// What a pipeline that runs in one process is armed for.
 pub trait Mode {}
 
 /// Checkpoints, in one process.
@@ -59,7 +59,16 @@ pub struct Sent;
 
 impl Mode for Saved {}
 
+/// With the feature, `exec::spread` has its own sources, merges and serial stages.
+#[cfg(not(feature = "cluster"))]
 impl Mode for Sent {}
+
+/// A mode that can bring records of type `T` to one process.
+pub trait Moves<T> {}
+
+impl<T> Moves<T> for Saved {}
+
+impl<T: Storable> Moves<T> for Sent {}
 
 /// A pipeline that can be connected for `M`.
 #[diagnostic::on_unimplemented(
@@ -106,6 +115,19 @@ impl<P> Armed<P, Saved> {
     }
 }
 
+#[cfg(feature = "cluster")]
+impl<P> Armed<P, Sent> {
+    pub(crate) fn cluster(pipeline: P, cluster: crate::Cluster) -> Self {
+        Self::new(
+            pipeline,
+            Durability {
+                cluster: Some(cluster),
+                ..Durability::default()
+            },
+        )
+    }
+}
+
 impl<P, M> Armed<P, M> {
     pub(super) fn new(inner: P, durability: Durability) -> Self {
         Self {
@@ -141,7 +163,10 @@ impl<P: Arm<M>, M> Pipeline for Armed<P, M> {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Job + use<P, M, D>, Error> {
-        Keeper::new(run, || self.inner.connect_armed(down, run))
+        let job = Keeper::new(run, || self.inner.connect_armed(down, run))?;
+        #[cfg(feature = "cluster")]
+        let job = crate::exec::Lockstep::new(job, run)?;
+        Ok(job)
     }
 }
 
@@ -224,6 +249,13 @@ impl<T, B: Body<T>, M> ArmStage<T, M> for Fused<B> {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, B, M, D>, Error> {
+        #[cfg(feature = "cluster")]
+        if let Some(team) = &run.team {
+            let time = self.event_time.map(|time| (time.max_delay, time.idle));
+            let time =
+                time.map(|(delay, idle)| format!(" with max_delay {delay:?} and idle {idle:?}"));
+            team.note(format!("`{}`{}", self.label, time.unwrap_or_default()));
+        }
         self.attach(input, down, run)
     }
 }
@@ -244,6 +276,11 @@ where
             sidetrack,
             label,
         } = self;
+        #[cfg(feature = "cluster")]
+        if let Some(team) = &run.team {
+            team.has_branch.set(true);
+            team.note(format!("`{label}`"));
+        }
         let branch = Runnable::new(branch.pipeline.arm(), branch.end);
         Split {
             branch,

@@ -111,6 +111,10 @@ impl<J: Job> Keeper<J> {
         };
         drop(parts);
         if !self.ledger.is_doomed.take() {
+            #[cfg(feature = "cluster")]
+            self.run
+                .write_together(checkpoint, |whole| folder.write(whole))?;
+            #[cfg(not(feature = "cluster"))]
             folder.write(&checkpoint)?;
             event!(
                 DEBUG,
@@ -132,6 +136,9 @@ impl<J: Job> Job for Keeper<J> {
         if self.phase != Phase::Running {
             return Ok(Progress::Done);
         }
+        let is_due = self.due().is_some_and(|due| due <= Instant::now());
+        #[cfg(feature = "cluster")]
+        let is_due = self.run.agree(is_due)?;
         if self.run.is_suspending() {
             if !self.ledger.takes_checkpoints() {
                 return Err(super::nowhere_to_suspend().into());
@@ -145,7 +152,7 @@ impl<J: Job> Job for Keeper<J> {
             };
             return Ok(Progress::Done);
         }
-        if self.due().is_some_and(|due| due <= Instant::now()) {
+        if is_due {
             self.checkpoint()?;
         }
         let progress = self.job.step()?;

@@ -46,7 +46,7 @@ impl Ledger {
             )
             .with_mend("call them on the whole pipeline"));
         }
-        let (process, processes) = (0, 1);
+        let (process, processes) = durability.seat().unwrap_or((0, 1));
         let (path, every) = durability.checkpoint.clone().unzip();
         let folder = path
             .map(|path| Folder::open(path, process == 0))
@@ -107,6 +107,23 @@ impl Ledger {
         }
         let blocks = earlier.into_iter().flat_map(|part| part.blocks).collect();
         Ok((self.add(name, label, identity), blocks))
+    }
+
+    /// What the processes of a cluster must agree on: the checkpoint, and the stages with state.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn facts(&self) -> Vec<String> {
+        let start = match self.resumes {
+            Some(checksum) => format!("the checkpoint {checksum:08x}"),
+            None if self.takes_checkpoints() => "an empty checkpoint folder".into(),
+            None => "no `.checkpoint`".into(),
+        };
+        let parts = self.parts.borrow();
+        let stages = parts.iter().flat_map(|part| {
+            part.identity
+                .facts()
+                .map(|(name, value)| format!("`{value}` for {name} of {}", part.name))
+        });
+        stages.chain([start]).collect()
     }
 
     pub(super) fn next_name(&self, kind: &str) -> String {

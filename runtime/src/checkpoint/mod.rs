@@ -19,8 +19,10 @@ pub(crate) mod shape;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use arm::{Arm, ArmStage, Armed, Durable, Mode, Saved, Sent, Storable};
+pub use arm::{Arm, ArmStage, Armed, Durable, Mode, Moves, Saved, Sent, Storable};
 pub(crate) use fingerprint::Fingerprint;
+#[cfg(feature = "cluster")]
+pub(crate) use folder::Checkpoint;
 pub(crate) use folder::sync_folder;
 pub(crate) use kept::{Kept, Persist};
 pub(crate) use ledger::{Ledger, Slot};
@@ -34,6 +36,8 @@ use crate::{Error, ErrorKind};
 #[derive(Clone, Default)]
 pub(crate) struct Durability {
     checkpoint: Option<(PathBuf, Duration)>,
+    #[cfg(feature = "cluster")]
+    pub(crate) cluster: Option<crate::Cluster>,
     /// Stages were added afterwards, and nothing has armed them.
     is_extended: bool,
 }
@@ -48,6 +52,8 @@ impl Durability {
                 inner.is_extended
             },
             checkpoint: self.checkpoint.or(inner.checkpoint),
+            #[cfg(feature = "cluster")]
+            cluster: self.cluster.or(inner.cluster),
         }
     }
 
@@ -59,7 +65,15 @@ impl Durability {
     }
 
     fn is_set(&self) -> bool {
-        self.checkpoint.is_some()
+        self.checkpoint.is_some() || self.seat().is_some()
+    }
+
+    /// On a cluster: this process's index, and how many there are.
+    fn seat(&self) -> Option<(usize, usize)> {
+        #[cfg(feature = "cluster")]
+        return self.cluster.as_ref().map(crate::Cluster::seat);
+        #[cfg(not(feature = "cluster"))]
+        None
     }
 }
 

@@ -32,6 +32,29 @@ pub trait Replay: Source {
         .with_mend("implement `Replay::rewind` for it"))
     }
 
+    /// Whether the processes of a cluster may each read a part of it. If not, process 0 reads it all.
+    ///
+    /// Without lanes, every process must get the same chunks if it asks for the same sizes, and never
+    /// [`Pending`](crate::source::Next::Pending). Each drops those that others decode. With lanes, each
+    /// reads some of them, and [`copy_lane`](Self::copy_lane) must be implemented.
+    fn can_be_shared(&self) -> bool {
+        false
+    }
+
+    /// With shared lanes: makes `cursor` stand in `lane` where `other`, another process's, does.
+    fn copy_lane(
+        &self,
+        _cursor: &mut Self::Cursor,
+        _lane: usize,
+        _other: &Self::Cursor,
+    ) -> Result<(), Error> {
+        Err(Error::invalid(format_args!(
+            "{} shares its lanes, and cannot copy them",
+            self.describe()
+        ))
+        .with_mend("implement `Replay::copy_lane` for it"))
+    }
+
     /// The checkpoint that holds `cursor` is safe: nothing before that will be asked for again.
     fn committed(&mut self, _cursor: Self::Cursor) -> Result<(), Error> {
         Ok(())

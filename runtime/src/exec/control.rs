@@ -59,6 +59,9 @@ pub struct Status {
     /// With several inputs: the silent one that the others are waiting for, such as
     /// `input 2 (channel)`.
     pub held_back_by: Option<String>,
+    /// On a cluster: how many records and partial aggregates have come to this process for the keys
+    /// that it keeps, since it started.
+    pub keyed_rows: u64,
     /// Whether the run has ended, well or badly.
     pub has_ended: bool,
 }

@@ -8,7 +8,7 @@ use crate::Error;
 #[derive(Default)]
 pub(crate) struct Files {
     read: Vec<PathBuf>,
-    written: Vec<PathBuf>,
+    pub(super) written: Vec<PathBuf>,
 }
 
 impl Files {

@@ -168,3 +168,11 @@ impl Lanes {
         }
     }
 }
+
+#[cfg(feature = "cluster")]
+impl Lanes {
+    /// The lane that is to give the next record, and its watermark; `None` if all are idle.
+    pub(super) fn next_up(&self) -> Option<(usize, Timestamp)> {
+        self.lowest().map(|(index, lane)| (index, lane.watermark))
+    }
+}

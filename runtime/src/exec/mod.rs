@@ -30,6 +30,8 @@ mod pool;
 mod run;
 mod serial;
 mod split;
+#[cfg(feature = "cluster")]
+mod spread;
 mod tuning;
 mod union;
 
@@ -43,6 +45,7 @@ pub(crate) use ends::{Folded, Folding};
 pub use exchange::{KeyBy, Keyed};
 pub use fused::{Body, EventTime, Fused, Marks};
 pub(crate) use head::Head;
+pub(crate) use nature::Order;
 pub use nature::{Nature, Timing};
 pub(crate) use run::{Driver, failed};
 pub use run::{Run, Settings};
@@ -50,6 +53,8 @@ pub use serial::{MaxJump, ProcessingTime, SortByTime, Take};
 #[cfg(feature = "checkpoint")]
 pub(crate) use split::Sidetrack;
 pub use split::{AsIs, BadRows, Branch, Split};
+#[cfg(feature = "cluster")]
+pub(crate) use spread::Lockstep;
 pub use tuning::{Strategy, Tuning};
 pub(crate) use union::{Input, Merge};
 
@@ -99,6 +104,9 @@ pub enum Signal {
     Committed,
     /// In place of `Close`: the run stops, and the job is not over or was over before.
     Suspend,
+    /// On a cluster: exchange the records up to this turn with the other processes.
+    #[cfg(feature = "cluster")]
+    Cross(crate::cluster::Turn),
 }
 
 /// The answer to [`Signal::Newest`].
@@ -150,6 +158,7 @@ pub trait Job {
 
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
 pub enum Progress {
     /// There may be more at once.
     Busy,

@@ -13,6 +13,16 @@ pub struct Nature {
     pub(crate) idle: Option<Duration>,
     /// Its records come from a source with lanes, through no buffer and no `event_time`.
     pub(crate) has_lanes: bool,
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    pub(crate) order: Order,
+}
+
+/// What last decided the order of a stream's records, and so how a cluster has shared them out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Chunks,
+    Lanes,
+    Keys,
 }
 
 /// How time moves on a stream.
@@ -68,6 +78,7 @@ impl Nature {
             timing,
             idle: None,
             has_lanes: false,
+            order: Order::Chunks,
         }
     }
 }

@@ -66,8 +66,10 @@ pub struct Run {
     pub(super) bar: Option<super::bar::Bar>,
     #[cfg(feature = "checkpoint")]
     pub(crate) ledger: Option<Rc<crate::checkpoint::Ledger>>,
+    #[cfg(feature = "cluster")]
+    pub(crate) team: Option<crate::cluster::Team>,
     bell: Arc<Bell>,
-    control: Option<Control>,
+    pub(super) control: Option<Control>,
     status: RefCell<Status>,
     dice: Cell<u64>,
 }
@@ -127,6 +129,13 @@ impl Run {
                 .then(super::bar::Bar::on_terminal)
                 .flatten(),
             bell,
+            #[cfg(feature = "cluster")]
+            team: settings
+                .durability
+                .cluster
+                .as_ref()
+                .map(crate::cluster::Team::new)
+                .transpose()?,
             #[cfg(feature = "checkpoint")]
             ledger: crate::checkpoint::Ledger::open(&settings.durability)?,
             control: settings.control,
@@ -137,6 +146,10 @@ impl Run {
     }
 
     pub(super) fn is_finishing(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if let Some(team) = &self.team {
+            return team.wishes.get().finishes;
+        }
         self.control.as_ref().is_some_and(Control::is_finishing)
     }
 
@@ -149,6 +162,10 @@ impl Run {
     }
 
     pub(crate) fn is_suspending(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if let Some(team) = &self.team {
+            return team.wishes.get().suspends;
+        }
         self.control.as_ref().is_some_and(Control::is_suspending)
     }
 

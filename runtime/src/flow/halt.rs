@@ -58,6 +58,7 @@ impl From<Error> for Halt {
 }
 
 /// A bad row on its way to `on_error`, or to ending the run. Its place is in its `Meta`.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Reject(pub(crate) Box<(String, String)>);
 
 /// How many characters of a bad row an error message shows.

@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use super::{Pipeline, Timed, Timedness, Untimed};
-use crate::exec::{Downstream, Head, Input, Job, Merge, Nature, Run, Settings, Stage, Timing};
+use crate::exec::{
+    Downstream, Head, Input, Job, Merge, Nature, Order, Run, Settings, Stage, Timing,
+};
 use crate::flow::Reject;
 use crate::plan::{Plan, Step};
 use crate::source::Source;
@@ -44,6 +46,11 @@ impl<S: Source> Pipeline for Read<S> {
             timing: Timing::None,
             idle: None,
             has_lanes: S::HAS_LANES,
+            order: if S::HAS_LANES {
+                Order::Lanes
+            } else {
+                Order::Chunks
+            },
         }
     }
 

@@ -14,6 +14,8 @@ pub use runnable::Runnable;
 #[cfg(feature = "async")]
 pub use stream::ResultStream;
 
+#[cfg(feature = "cluster")]
+use crate::checkpoint::Sent;
 #[cfg(feature = "checkpoint")]
 use crate::checkpoint::{Arm, Armed, Saved};
 use crate::exec::{
@@ -148,6 +150,16 @@ pub trait Pipeline: Sized {
         Self: Arm<Saved>,
     {
         Armed::checkpoint(self, dir.as_ref().into(), every)
+    }
+
+    /// Runs it together with the other processes of `cluster`, each of which gets a part of the
+    /// results. See [`Cluster`](crate::Cluster) for an example.
+    #[cfg(feature = "cluster")]
+    fn cluster(self, cluster: crate::Cluster) -> Armed<Self, Sent>
+    where
+        Self: Arm<Sent>,
+    {
+        Armed::cluster(self, cluster)
     }
 
     #[doc(hidden)]

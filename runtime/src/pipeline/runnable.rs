@@ -2,6 +2,8 @@ use std::borrow::Borrow;
 use std::rc::Rc;
 
 use super::{Chain, Pipeline, WithSettings};
+#[cfg(feature = "cluster")]
+use crate::checkpoint::Sent;
 #[cfg(feature = "checkpoint")]
 use crate::checkpoint::{Arm, Armed, Saved};
 use crate::exec::{Branch, Control, Downstream, Driver, End, Job, Nature, Run, Tuning};
@@ -78,6 +80,15 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
         P: Arm<Saved>,
     {
         Runnable::new(self.pipeline.checkpoint(dir, every), self.end)
+    }
+
+    /// See [`Pipeline::cluster`].
+    #[cfg(feature = "cluster")]
+    pub fn cluster(self, cluster: crate::Cluster) -> Runnable<Armed<P, Sent>, E>
+    where
+        P: Arm<Sent>,
+    {
+        Runnable::new(self.pipeline.cluster(cluster), self.end)
     }
 
     #[doc(hidden)]

@@ -68,6 +68,19 @@ impl<S: Replay, const IS_LIVE: bool> Replay for Overruled<S, IS_LIVE> {
         self.0.rewind(cursor, lane, place)
     }
 
+    fn can_be_shared(&self) -> bool {
+        self.0.can_be_shared()
+    }
+
+    fn copy_lane(
+        &self,
+        cursor: &mut S::Cursor,
+        lane: usize,
+        other: &S::Cursor,
+    ) -> Result<(), Error> {
+        self.0.copy_lane(cursor, lane, other)
+    }
+
     fn committed(&mut self, cursor: S::Cursor) -> Result<(), Error> {
         self.0.committed(cursor)
     }

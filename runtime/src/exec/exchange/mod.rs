@@ -9,6 +9,8 @@ mod collate;
 mod combiner;
 mod faults;
 mod feed;
+#[cfg(feature = "cluster")]
+mod halves;
 mod key_by;
 mod outlet;
 mod piece;
@@ -71,6 +73,13 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
     for Keyed<B, K, O>
 {
     type Out = O::Out;
+
+    fn nature(&self, input: Nature) -> Nature {
+        Nature {
+            order: super::Order::Keys,
+            ..input.buffered()
+        }
+    }
 
     fn explain(&self, plan: &mut Plan, input: Step) -> Step {
         let crossing = format!(

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exchange, KeyBy, Keyed, Partition};
 use crate::checkpoint::codec::{Block, Misfit, Writer};
-use crate::checkpoint::{ArmStage, Kept, Ledger, Persist, Saved, Sent, Slot, Storable, shape};
+use crate::checkpoint::{ArmStage, Kept, Ledger, Persist, Saved, Slot, Storable, shape};
 use crate::exec::{Downstream, Nature, Run, Timing};
 use crate::identity::Identity;
 use crate::operator::{Entry, Key, Operator};
@@ -187,7 +187,10 @@ where
     }
 }
 
-impl<T, K: Key + Storable, B: KeyBy<T, Key = K>, O> ArmStage<T, Sent> for Keyed<B, K, O>
+/// So that the feature does not change which pipelines are `Durable`.
+#[cfg(not(feature = "cluster"))]
+impl<T, K: Key + Storable, B: KeyBy<T, Key = K>, O> ArmStage<T, crate::checkpoint::Sent>
+    for Keyed<B, K, O>
 where
     O: Operator<K, Record = B::Record, Saved: Storable, In: Storable, Part: Storable>,
 {

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use super::reader::Reader;
 use crate::Timestamp;
+#[cfg(feature = "cluster")]
+use crate::cluster::{Tickets, Turn, ticket};
 use crate::exec::dispatch::Playable;
 use crate::exec::lanes::Lanes;
 use crate::exec::{Downstream, LaneTime, Progress, Signal};
@@ -22,6 +24,9 @@ pub(super) struct Interleave<T> {
     pub(super) lanes: Lanes,
     pub(super) batches: Vec<Batch<Result<T, Reject>>>,
     idle: Option<Duration>,
+    /// Set if other processes read some of the lanes.
+    #[cfg(feature = "cluster")]
+    pub(super) tickets: Option<std::sync::Arc<Tickets>>,
 }
 
 fn ask<T>(down: &mut impl Downstream<T>) -> Result<Option<LaneTime>, Halt> {
@@ -46,6 +51,8 @@ impl<T> Interleave<T> {
             lanes: Lanes::new(names, true),
             batches,
             idle,
+            #[cfg(feature = "cluster")]
+            tickets: None,
         })
     }
 
@@ -61,6 +68,15 @@ impl<T> Interleave<T> {
             let mut origin = Origin::NONE;
             if let Some(event) = batch.events.pop_front() {
                 origin = event.origin;
+                #[cfg(feature = "cluster")]
+                let event = crate::flow::Event {
+                    origin: ticket(
+                        self.tickets.as_deref(),
+                        Turn::after(lane.watermark, index as u64),
+                        origin,
+                    ),
+                    ..event
+                };
                 event.play(down)?;
                 lane.watermark =
                     ask(down)?.map_or(lane.watermark, |time| time.newest.max(lane.watermark));
@@ -78,9 +94,11 @@ impl<T> Interleave<T> {
                     Next::End => lane.watermark = Timestamp::MAX,
                 }
             }
-            self.lanes
-                .risen()
-                .map_or(Ok(()), |newest| down.watermark(newest, origin))?;
+            if let Some(newest) = self.lanes.risen() {
+                #[cfg(feature = "cluster")]
+                let origin = ticket(self.tickets.as_deref(), Turn::of(newest), origin);
+                down.watermark(newest, origin)?;
+            }
         }
         Ok(self.lanes.end_step(&reader.run))
     }

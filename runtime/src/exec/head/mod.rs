@@ -1,7 +1,11 @@
 //! The job that reads a source.
 
 mod interleave;
+#[cfg(feature = "cluster")]
+mod portion;
 mod reader;
+#[cfg(feature = "cluster")]
+mod rounds;
 #[cfg(feature = "checkpoint")]
 mod saving;
 
@@ -89,10 +93,8 @@ impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
         })?;
         Ok(outcome?)
     }
-}
 
-impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Job for Head<S, D> {
-    fn step(&mut self) -> Result<Progress, Halt> {
+    fn read(&mut self) -> Result<Progress, Halt> {
         let rows_read = AtomicU64::new(0);
         let progress = if S::HAS_LANES
             && let Some(interleave) = &mut self.interleave
@@ -102,7 +104,13 @@ impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Job for Head<S, D> {
             self.send_chunks(&rows_read)
         };
         self.reader.run.status().summary.records_in += rows_read.into_inner();
-        let progress = progress?;
+        progress
+    }
+}
+
+impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Job for Head<S, D> {
+    fn step(&mut self) -> Result<Progress, Halt> {
+        let progress = self.read()?;
         if progress == Progress::Done {
             self.down.watermark(Timestamp::MAX, Origin::NONE)?;
         }

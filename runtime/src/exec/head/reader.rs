@@ -16,7 +16,7 @@ pub(super) struct Reader<S> {
     /// For each lane, the origin of its next chunk; `None` once it has ended.
     pub(super) lanes: Vec<Option<Origin>>,
     last_lane: usize,
-    is_live: bool,
+    pub(super) is_live: bool,
     is_finishing: bool,
     #[cfg(feature = "progress")]
     number_in_bar: Option<usize>,

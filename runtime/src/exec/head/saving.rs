@@ -14,11 +14,11 @@ use crate::{Error, Timestamp};
 
 /// The first block. The second is the source's own cursor.
 #[derive(Serialize, Deserialize)]
-struct Standing {
+pub(super) struct Standing {
     /// For each lane, the origin of its next record; `None` once it has ended.
-    next: Vec<Option<Origin>>,
+    pub(super) next: Vec<Option<Origin>>,
     /// Each lane's watermark and then the merged one, if watermarks order the lanes.
-    watermarks: Vec<Timestamp>,
+    pub(super) watermarks: Vec<Timestamp>,
 }
 
 /// A [`Head`] whose source can be replayed.
@@ -60,11 +60,8 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
     }
 }
 
-impl<S: Replay, D> Persist for Replaying<S, D> {
-    fn save(&mut self, slot: &Slot) -> Result<(), Error> {
-        if slot.ledger.process > 0 {
-            return Ok(());
-        }
+impl<S: Replay, D> Replaying<S, D> {
+    pub(super) fn stand(&mut self) -> Result<(Standing, S::Cursor), Error> {
         let Head {
             reader, interleave, ..
         } = &mut self.head;
@@ -84,8 +81,27 @@ impl<S: Replay, D> Persist for Replaying<S, D> {
                 }
             }
         }
-        slot.put(&standing)?;
+        Ok((standing, cursor))
+    }
+
+    pub(super) fn put(
+        &mut self,
+        standing: &Standing,
+        cursor: S::Cursor,
+        slot: &Slot,
+    ) -> Result<(), Error> {
+        slot.put(standing)?;
         slot.put(self.cursor.insert(cursor))
+    }
+}
+
+impl<S: Replay, D> Persist for Replaying<S, D> {
+    fn save(&mut self, slot: &Slot) -> Result<(), Error> {
+        if slot.ledger.process > 0 {
+            return Ok(());
+        }
+        let (standing, cursor) = self.stand()?;
+        self.put(&standing, cursor, slot)
     }
 
     /// So that an input that changes after the end is noticed too.

@@ -11,7 +11,7 @@ use super::take::Taking;
 use super::{InOrder, MaxJump, ProcessingTime, SortByTime, Take};
 use crate::aggregate::Arrival;
 use crate::checkpoint::codec::{Misfit, Reader, Writer};
-use crate::checkpoint::{ArmStage, Kept, Ledger, Mode, Persist, Slot, Storable, shape};
+use crate::checkpoint::{ArmStage, Kept, Ledger, Mode, Moves, Persist, Slot, Storable, shape};
 use crate::exec::{Downstream, Nature, Run};
 use crate::flow::Reject;
 use crate::identity::Identity;
@@ -67,7 +67,7 @@ impl Remember for Taking {
     }
 }
 
-impl<T: Send, M: Mode> ArmStage<T, M> for Take {
+impl<T: Send, M: Mode + Moves<T>> ArmStage<T, M> for Take {
     fn attach_armed<D: Downstream<T>>(
         self,
         _: &Nature,
@@ -93,7 +93,7 @@ impl Remember for Stamping {
     }
 }
 
-impl<T: Send, M: Mode> ArmStage<T, M> for ProcessingTime {
+impl<T: Send, M: Mode + Moves<T>> ArmStage<T, M> for ProcessingTime {
     fn attach_armed<D: Downstream<T>>(
         self,
         _: &Nature,

@@ -56,6 +56,18 @@ impl<F: Payload> Replay for ReadKafka<F> {
         Ok(())
     }
 
+    fn can_be_shared(&self) -> bool {
+        true
+    }
+
+    fn copy_lane(&self, cursor: &mut Cursor, lane: usize, other: &Cursor) -> Result<(), Error> {
+        cursor.next[lane] = other.next[lane];
+        if let Some((stop, others)) = cursor.stop.as_mut().zip(other.stop.as_ref()) {
+            stop[lane] = others[lane];
+        }
+        Ok(())
+    }
+
     /// Only for those who watch a group's lag: a run resumes by its checkpoint alone.
     fn committed(&mut self, Cursor { topic, next, .. }: Cursor) -> Result<(), Error> {
         let has_group = self

@@ -8,6 +8,7 @@ use super::{ReadParquet, Reading};
 use crate::Error;
 use crate::checkpoint::{Fingerprint, Replay, refusal};
 use crate::source::file_cursor::{self, FileCursor};
+use crate::source::text::input::{Input, can_block};
 use crate::source::{Source, SourceContext};
 
 pub(super) struct Trace {
@@ -65,6 +66,11 @@ impl<T: DeserializeOwned> Replay for ReadParquet<T> {
         )?;
         self.trace = Some(Trace { cursor, files });
         Ok(())
+    }
+
+    fn can_be_shared(&self) -> bool {
+        matches!(self.unstarted, Some(Input::Paths(_)))
+            && !self.files().iter().any(|path| can_block(path))
     }
 
     fn cursor(&mut self) -> Result<FileCursor, Error> {

@@ -106,6 +106,10 @@ impl<F: Format> Replay for TextSource<F> {
         Ok(())
     }
 
+    fn can_be_shared(&self) -> bool {
+        matches!(self.transport.input, Input::Paths(_)) && !self.is_live()
+    }
+
     fn cursor(&mut self) -> Result<FileCursor, Error> {
         let trace = self
             .trace

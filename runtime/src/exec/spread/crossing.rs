@@ -1,0 +1,260 @@
+//! Where a stream's records move between processes.
+
+use std::rc::Rc;
+
+use super::ferry::{Ferry, stow, unstow};
+use crate::checkpoint::{Ledger, Slot, Storable};
+use crate::cluster::{Turn, unsendable};
+use crate::exec::dispatch::Relay;
+use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Order, Run, Signal};
+use crate::flow::{Batch, Event, Flow, Halt, Meta, Push};
+use crate::identity::Identity;
+use crate::place::Origin;
+use crate::{Error, Timestamp};
+
+/// A round should leave no more events than this at a crossing.
+const ENOUGH: usize = 2 * HELD;
+
+/// Where a crossing sends records of type `T`, and what it does for the stage `D` behind it.
+pub(crate) trait Route<T, D> {
+    /// Whether all go to process 0. On the others, the stage behind then does nothing.
+    const GATHERS: bool;
+
+    fn owner(record: &T) -> usize;
+
+    /// The lowest watermark that the stages behind can tell from `watermark`.
+    fn grain(&self, watermark: Timestamp) -> Timestamp {
+        watermark
+    }
+
+    /// Tells a record its position in the whole stream, and the highest watermark of the round so far.
+    fn place(_record: &mut T, _position: u64, _watermark: Timestamp) {}
+
+    /// Whether records need not cross, since they are all on process 0 already.
+    fn is_bypassed(&self) -> bool {
+        false
+    }
+
+    /// Called when the round's records have gone down, as `flow` says, and the next has `position`.
+    /// Returns whether the pipeline has had enough.
+    fn settle(&mut self, flow: Flow, position: u64, down: &mut D, run: &Run) -> Result<bool, Halt>;
+}
+
+pub(crate) struct Crossing<T, R, D> {
+    held: Batch<T>,
+    backlog: Option<Backlog<T>>,
+    route: R,
+    position: u64,
+    out: Relay<T, D>,
+    run: Rc<Run>,
+}
+
+/// The events of lanes that are ahead of another process's. They wait here for their turn.
+struct Backlog<T> {
+    events: Vec<(Turn, Event<T>)>,
+    slot: Slot,
+}
+
+impl<T: Storable> Backlog<T> {
+    /// Whoever saved them, process 0 takes them: it wins a tie with later records of their lane.
+    fn resume(run: &Run) -> Result<Self, Error> {
+        let label = "the partitions on their way between processes";
+        let (slot, blocks) = Ledger::of(run).enlist("crossing", label, Identity::default())?;
+        let mut events = Vec::new();
+        for block in blocks.iter().filter(|_| run.team().index == 0) {
+            events.extend(unstow(block, run).map_err(|cause| slot.cannot_load(cause))?);
+        }
+        Ok(Self { events, slot })
+    }
+
+    fn save(&self, run: &Run) -> Result<(), Error> {
+        self.slot.put(&stow(&self.events, run).map_err(unsendable)?)
+    }
+}
+
+impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
+    pub(crate) fn new(
+        route: R,
+        position: u64,
+        input: &Nature,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<Self, Error> {
+        run.team().has_crossing.set(true);
+        let backlog = (input.order == Order::Lanes).then(|| Backlog::resume(run));
+        Ok(Self {
+            held: Batch::new(down.appetite().watermarks),
+            backlog: backlog.transpose()?,
+            route,
+            position,
+            out: Relay::new(down, run),
+            run: Rc::clone(run),
+        })
+    }
+
+    fn is_idle(&self) -> bool {
+        R::GATHERS && self.run.team().index > 0
+    }
+
+    fn cross(&mut self, until: Turn) -> Flow {
+        let grain = |watermark| self.route.grain(watermark);
+        let owner: fn(&T) -> usize = R::owner;
+        let everywhere = R::GATHERS.then_some(0);
+        let ferry = depart(
+            &mut self.held,
+            self.backlog.as_mut(),
+            until,
+            (owner, everywhere),
+            &grain,
+            &self.run,
+        )?;
+
+        let (mut watermark, mut records) = (Timestamp::MIN, 0);
+        let mut flow = ferry
+            .cross()?
+            .unload(&mut self.position, |position, mut event| {
+                match &mut event.record {
+                    Some(record) => {
+                        R::place(record, position, watermark);
+                        records += 1;
+                    }
+                    None => watermark = watermark.max(event.time),
+                }
+                event.play(&mut self.out)
+            });
+        if !self.is_idle() {
+            // A halt on the way comes from a later stage, so it is at an earlier record.
+            while let Err(earlier) = self.out.signal(&mut Signal::Flush) {
+                flow = Err(earlier);
+            }
+        }
+        if !R::GATHERS {
+            self.run.status().keyed_rows += records;
+        }
+        let has_enough = self
+            .route
+            .settle(flow, self.position, &mut self.out.down, &self.run)?;
+        self.out.signal(&mut Signal::Cross(Turn::LAST))?;
+        if has_enough {
+            Err(Halt::done())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Loads the events whose turn is `until` or earlier. Watermarks go to `everywhere`, or else to all.
+///
+/// One that the stages behind cannot tell from the one before is sent only before a record that may
+/// be late, whose error quotes it, and at the end of the round.
+fn depart<'a, T: Storable>(
+    held: &mut Batch<T>,
+    backlog: Option<&mut Backlog<T>>,
+    until: Turn,
+    (owner, everywhere): (fn(&T) -> usize, Option<usize>),
+    grain: &dyn Fn(Timestamp) -> Timestamp,
+    run: &'a Run,
+) -> Result<Ferry<'a, T>, Error> {
+    let mut ferry = Ferry::new(run);
+    let (mut next, mut faint, mut last_turn) = (Timestamp::MIN, None::<Event<T>>, Turn::FIRST);
+    let mut load = |(turn, event): (Turn, Event<T>)| {
+        last_turn = turn;
+        match &event.record {
+            Some(record) => {
+                let to = owner(record);
+                if let Some(faint) = faint.take_if(|faint| event.time <= faint.time) {
+                    ferry.load(turn, faint, everywhere)?;
+                }
+                ferry.load(turn, event, Some(to))
+            }
+            None if event.time >= next => {
+                (next, faint) = (grain(event.time), None);
+                ferry.load(turn, event, everywhere)
+            }
+            None => {
+                faint = Some(event);
+                Ok(())
+            }
+        }
+    };
+    let book = run.inputs.tickets.book();
+    let mut events = held.events.drain(..).map(|event| {
+        let (turn, origin) = book.redeem(event.origin);
+        (turn, Event { origin, ..event })
+    });
+    match backlog {
+        None => events.try_for_each(load)?,
+        Some(Backlog {
+            events: waiting, ..
+        }) => {
+            waiting.extend(events);
+            // A lane that was idle comes back with early turns.
+            waiting.sort_by_key(|(turn, _)| *turn);
+            let ready = waiting.partition_point(|(turn, _)| *turn <= until);
+            waiting.drain(..ready).try_for_each(&mut load)?;
+        }
+    }
+    faint.map_or(Ok(()), |faint| ferry.load(last_turn, faint, everywhere))?;
+    Ok(ferry)
+}
+
+impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Push<T> for Crossing<T, R, D> {
+    #[inline]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        match self.route.is_bypassed() {
+            true => self.out.down.record(record, meta),
+            false => self.held.record(record, meta),
+        }
+    }
+
+    #[inline]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        match self.route.is_bypassed() {
+            true => self.out.down.watermark(watermark, origin),
+            false => self.held.watermark(watermark, origin),
+        }
+    }
+}
+
+impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Crossing<T, R, D> {
+    type Piece = Batch<T>;
+
+    fn piece(&mut self) -> Batch<T> {
+        Batch::new(self.out.down.appetite().watermarks)
+    }
+
+    fn absorb(&mut self, mut piece: Batch<T>) -> Flow {
+        if self.route.is_bypassed() {
+            return piece.play(self);
+        }
+        self.held.events.append(&mut piece.events);
+        Ok(())
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        match (&*signal, &self.backlog) {
+            _ if self.route.is_bypassed() => {}
+            (&Signal::Cross(until), _) => return self.cross(until),
+            // The stages behind are at rest between crossings.
+            (Signal::Flush, _) => return Ok(()),
+            (Signal::Save, Some(backlog)) => backlog.save(&self.run)?,
+            _ => {}
+        }
+        self.out.signal(signal)
+    }
+
+    fn appetite(&self) -> Appetite {
+        let behind = self.out.down.appetite();
+        Appetite {
+            ahead: Ahead::Other,
+            pieces: false,
+            chunk: CACHED,
+            step: if self.held.events.len() < ENOUGH {
+                behind.step
+            } else {
+                0
+            },
+            ..behind
+        }
+    }
+}

@@ -1,0 +1,390 @@
+//! A keyed stage in two halves, with a crossing between them. Each half is an ordinary keyed stage
+//! around the same operator.
+//!
+//! [`Sending`] has no state, and emits what it is fed: records, or the parts that they were combined
+//! into. [`Receiving`] feeds those to the operator, with their positions in the whole stream.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::crossing::Route;
+use crate::aggregate::Arrival;
+use crate::cluster::{Team, Tickets, Turn, ticket};
+use crate::exec::{Appetite, Downstream, KeyBy, Run, Signal};
+use crate::flow::{Flow, Halt, Meta, Push};
+use crate::identity::Identity;
+use crate::operator::{Entry, Fault, Key, Operator, Output};
+use crate::place::Origin;
+use crate::{Error, Summary, Timestamp};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Load<V, P> {
+    Record(V),
+    Part(P),
+}
+
+/// A key and its load. Where it goes and where it stands are not sent.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Row<K, L>(K, L, #[serde(skip)] Seat);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Seat {
+    /// Its owner until it has crossed, and then its position.
+    number: u64,
+    watermark: Timestamp,
+}
+
+type LoadOf<K, O> = Load<<O as Operator<K>>::In, <O as Operator<K>>::Part>;
+
+pub(crate) struct Sending<O> {
+    pub(crate) operator: Arc<O>,
+    pub(crate) processes: usize,
+    /// No other process has a record that stands among those of one of this process's chunks.
+    pub(crate) has_whole_chunks: bool,
+}
+
+impl<O> Sending<O> {
+    #[inline]
+    fn row<K: Key, L>(&self, key: &K, load: L) -> Row<K, L> {
+        let number = Team::owner_of(key, self.processes) as u64;
+        Row(
+            key.clone(),
+            load,
+            Seat {
+                number,
+                ..Seat::default()
+            },
+        )
+    }
+}
+
+impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
+    type Record = O::Record;
+    type In = O::In;
+    type Part = O::Part;
+    type Out = Row<K, LoadOf<K, O>>;
+    type State = ();
+    type Saved = ();
+
+    const MAY_COMBINE: bool = O::MAY_COMBINE;
+
+    fn identify(&self, _: &mut Identity) {}
+
+    fn describe(&self) -> String {
+        self.operator.describe()
+    }
+
+    fn state(&self, _: Timestamp) {}
+
+    #[inline]
+    fn carry(&self, record: O::Record) -> O::In {
+        self.operator.carry(record)
+    }
+
+    #[inline]
+    fn record(
+        &self,
+        (): &mut (),
+        key: &K,
+        value: O::In,
+        arrival: Arrival,
+        out: &mut impl Output<K, Self::Out>,
+    ) -> Flow {
+        out.emit(self.row(key, Load::Record(value)), arrival.time)
+    }
+
+    fn advance(&self, (): &mut (), _: Timestamp, _: &mut impl Output<K, Self::Out>) -> Flow {
+        Ok(())
+    }
+
+    fn due(&self, (): &()) -> Timestamp {
+        Timestamp::MAX
+    }
+
+    fn len(&self, (): &()) -> usize {
+        0
+    }
+
+    fn prefetch(&self, (): &()) {}
+
+    fn export(&self, (): (), _: &mut Vec<Entry<K, ()>>) {}
+
+    fn import(&self, (): &mut (), _: Entry<K, ()>) {}
+
+    fn combines(&self) -> bool {
+        self.has_whole_chunks && self.operator.combines()
+    }
+
+    #[inline]
+    fn pane(&self, time: Timestamp) -> u64 {
+        self.operator.pane(time)
+    }
+
+    #[inline]
+    fn new_part(&self) -> O::Part {
+        self.operator.new_part()
+    }
+
+    #[inline]
+    fn add_to_part(&self, part: &mut O::Part, value: O::In, time: Timestamp) {
+        self.operator.add_to_part(part, value, time);
+    }
+
+    #[inline]
+    fn part(
+        &self,
+        (): &mut (),
+        key: &K,
+        part: O::Part,
+        first: Arrival,
+        out: &mut impl Output<K, Self::Out>,
+    ) -> Flow {
+        out.emit(self.row(key, Load::Part(part)), first.time)
+    }
+}
+
+/// The route between the halves. `D` is the receiving one.
+pub(crate) struct ByOwner<O, D> {
+    pub(crate) operator: Arc<O>,
+    /// The stages after the receiving half read watermarks, and so need every one.
+    pub(crate) passes_watermarks: bool,
+    /// Gives it the position that a checkpoint is to hold.
+    pub(crate) keep_position: fn(&mut D, u64),
+}
+
+impl<K, L, O: Operator<K>, D> Route<Row<K, L>, D> for ByOwner<O, D> {
+    const GATHERS: bool = false;
+
+    fn owner(row: &Row<K, L>) -> usize {
+        row.2.number as usize
+    }
+
+    fn grain(&self, watermark: Timestamp) -> Timestamp {
+        if self.passes_watermarks {
+            watermark
+        } else {
+            self.operator.grain(watermark)
+        }
+    }
+
+    #[inline]
+    fn place(row: &mut Row<K, L>, number: u64, watermark: Timestamp) {
+        row.2 = Seat { number, watermark };
+    }
+
+    fn settle(&mut self, flow: Flow, position: u64, down: &mut D, _: &Run) -> Result<bool, Halt> {
+        (self.keep_position)(down, position);
+        flow.map(|()| false)
+    }
+}
+
+/// The key of a [`Row`].
+pub(crate) struct ByRow;
+
+impl<K: Key, L> KeyBy<Row<K, L>> for ByRow {
+    type Key = K;
+    type Record = (L, Seat);
+
+    #[inline]
+    fn key(&self, row: &Row<K, L>) -> K {
+        row.0.clone()
+    }
+
+    #[inline]
+    fn key_into(&self, row: &Row<K, L>, key: &mut K) {
+        key.clone_from(&row.0);
+    }
+
+    #[inline]
+    fn lend<'a>(&self, row: &'a Row<K, L>) -> Option<&'a K> {
+        Some(&row.0)
+    }
+
+    #[inline]
+    fn strip(&self, Row(_, load, seat): Row<K, L>) -> (L, Seat) {
+        (load, seat)
+    }
+}
+
+/// Its state and its identity are the operator's, so a checkpoint fits any number of processes.
+pub(crate) struct Receiving<O>(pub(crate) Arc<O>);
+
+impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
+    type Record = (LoadOf<K, O>, Seat);
+    type In = Self::Record;
+    type Part = ();
+    type Out = (Turn, O::Out);
+    type State = O::State;
+    type Saved = O::Saved;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.0.identify(identity);
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.0.check()
+    }
+
+    fn describe(&self) -> String {
+        self.0.describe()
+    }
+
+    fn state(&self, watermark: Timestamp) -> O::State {
+        self.0.state(watermark)
+    }
+
+    #[inline]
+    fn carry(&self, record: Self::Record) -> Self::In {
+        record
+    }
+
+    #[inline]
+    fn record(
+        &self,
+        state: &mut O::State,
+        key: &K,
+        (load, seat): Self::In,
+        Arrival { time, .. }: Arrival,
+        out: &mut impl Output<K, Self::Out>,
+    ) -> Flow {
+        let arrival = Arrival {
+            time,
+            position: seat.number,
+        };
+        let out = &mut Turning(Turn::after(seat.watermark, seat.number), out);
+        match load {
+            Load::Record(value) => self.0.record(state, key, value, arrival, out),
+            Load::Part(part) => self.0.part(state, key, part, arrival, out),
+        }
+    }
+
+    #[inline]
+    fn advance(
+        &self,
+        state: &mut O::State,
+        watermark: Timestamp,
+        out: &mut impl Output<K, Self::Out>,
+    ) -> Flow {
+        self.0.advance(
+            state,
+            watermark,
+            &mut Turning(Turn::fired_by(watermark), out),
+        )
+    }
+
+    #[inline]
+    fn due(&self, state: &O::State) -> Timestamp {
+        self.0.due(state)
+    }
+
+    #[inline]
+    fn grain(&self, watermark: Timestamp) -> Timestamp {
+        self.0.grain(watermark)
+    }
+
+    fn len(&self, state: &O::State) -> usize {
+        self.0.len(state)
+    }
+
+    fn prefetch(&self, state: &O::State) {
+        self.0.prefetch(state);
+    }
+
+    fn export(&self, state: O::State, into: &mut Vec<Entry<K, O::Saved>>) {
+        self.0.export(state, into);
+    }
+
+    fn import(&self, state: &mut O::State, entry: Entry<K, O::Saved>) {
+        self.0.import(state, entry);
+    }
+
+    fn new_part(&self) {}
+}
+
+/// Puts each result's turn beside it.
+struct Turning<'a, P>(Turn, &'a mut P);
+
+impl<K, T, P: Output<K, (Turn, T)>> Output<K, T> for Turning<'_, P> {
+    #[inline(always)]
+    fn emit(&mut self, result: T, time: Timestamp) -> Flow {
+        self.1.emit((self.0, result), time)
+    }
+
+    #[inline]
+    fn turn(&mut self, due: Timestamp, rank: u64) {
+        self.0 = self.0.firing(due, rank);
+        self.1.turn(due, rank);
+    }
+
+    #[inline]
+    fn summary(&mut self) -> &mut Summary {
+        self.1.summary()
+    }
+
+    fn fail(&mut self, key: &K, fault: Fault) -> Halt {
+        self.1.fail(key, fault)
+    }
+}
+
+/// Takes the turns off the results, and gives out tickets for them if they are to cross again.
+pub(crate) struct Ticketing<P> {
+    tickets: Option<Arc<Tickets>>,
+    out: P,
+}
+
+impl<P> Ticketing<P> {
+    pub(crate) fn new(out: P, run: &Run) -> Self {
+        let tickets = run
+            .team()
+            .has_crossing
+            .get()
+            .then(|| Arc::clone(&run.inputs.tickets));
+        Self { tickets, out }
+    }
+}
+
+impl<T, P: Push<T>> Push<(Turn, T)> for Ticketing<P> {
+    #[inline]
+    fn record(&mut self, (turn, result): (Turn, T), meta: Meta<'_>) -> Flow {
+        let origin = ticket(self.tickets.as_deref(), turn, meta.origin);
+        self.out.record(result, Meta { origin, ..meta })
+    }
+
+    #[inline]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        let origin = ticket(self.tickets.as_deref(), Turn::of(watermark), origin);
+        self.out.watermark(watermark, origin)
+    }
+
+    fn start(&mut self) {
+        self.out.start();
+    }
+
+    fn seal(&mut self) {
+        self.out.seal();
+    }
+}
+
+impl<T, D: Downstream<T>> Downstream<(Turn, T)> for Ticketing<D> {
+    type Piece = Ticketing<D::Piece>;
+
+    fn piece(&mut self) -> Self::Piece {
+        Ticketing {
+            tickets: self.tickets.clone(),
+            out: self.out.piece(),
+        }
+    }
+
+    fn absorb(&mut self, piece: Self::Piece) -> Flow {
+        self.out.absorb(piece.out)
+    }
+
+    fn signal(&mut self, signal: &mut Signal) -> Flow {
+        self.out.signal(signal)
+    }
+
+    fn appetite(&self) -> Appetite {
+        self.out.appetite()
+    }
+}
