@@ -1,5 +1,10 @@
 //! What a text format tells the source that reads it.
 
+use std::borrow::Cow;
+use std::iter;
+use std::ops::Range;
+use std::str::Utf8Chunk;
+
 use crate::source::Rows;
 use crate::{Error, Halt};
 
@@ -47,32 +52,43 @@ pub trait Decoder: Send + Sync {
     fn decode(&self, text: &[u8], rows: &mut impl Rows<Self::Item>) -> Result<(), Halt>;
 }
 
-/// Text that is checked for UTF-8 all at once, and row by row only if that fails.
-#[derive(Clone, Copy)]
+/// A chunk that is checked for UTF-8 all at once, and row by row only if that fails.
 pub(super) struct Checked<'a> {
-    bytes: &'a [u8],
-    text: Option<&'a str>,
+    pub(super) bytes: &'a [u8],
+    /// The same, but with `?` for each byte that is not UTF-8.
+    pub(super) text: Cow<'a, str>,
 }
 
 impl<'a> Checked<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Self {
-            bytes,
-            text: str::from_utf8(bytes).ok(),
-        }
+        let mend = |part: Utf8Chunk<'a>| {
+            iter::once(part.valid()).chain(iter::repeat_n("?", part.invalid().len()))
+        };
+        let text = simdutf8::basic::from_utf8(bytes).map_or_else(
+            |_| bytes.utf8_chunks().flat_map(mend).collect(),
+            Cow::Borrowed,
+        );
+        Self { bytes, text }
     }
 
+    /// Whether all of it is UTF-8.
     #[inline]
-    pub(super) fn get(self, range: std::ops::Range<usize>) -> Result<&'a str, String> {
-        match self.text {
-            Some(text) => Ok(&text[range]),
-            None => check(&self.bytes[range]),
+    pub(super) fn is_sound(&self) -> bool {
+        matches!(self.text, Cow::Borrowed(_))
+    }
+
+    /// One row of it.
+    #[inline]
+    pub(super) fn get(&self, row: Range<usize>) -> Result<&str, String> {
+        if self.is_sound() {
+            return Ok(&self.text[row]);
         }
+        as_utf8(&self.bytes[row])
     }
 }
 
 #[cold]
-fn check(row: &[u8]) -> Result<&str, String> {
+fn as_utf8(row: &[u8]) -> Result<&str, String> {
     str::from_utf8(row).map_err(|error| {
         let (at, byte) = (error.valid_up_to() + 1, row[error.valid_up_to()]);
         format!("the text is not UTF-8 at byte {at} ({byte:#04x}); save the file as UTF-8")

@@ -1,5 +1,7 @@
 //! Plain lines.
 
+use std::ops::Range;
+
 use super::format::{Checked, Decoder, Format};
 use super::{Anything, Input, IntoInput, TextSource};
 use crate::source::Rows;
@@ -41,30 +43,43 @@ impl Decoder for Lines {
 
     #[inline]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<String>) -> Result<(), Halt> {
-        each_line(text, b'\n', rows, |place, line, rows| {
-            rows.record(place, line.into(), line.as_bytes())
-        })
+        let chunk = Checked::new(text);
+        for (place, line) in LineRanges::new(text, b'\n').enumerate() {
+            let raw = &chunk.bytes[line.clone()];
+            match chunk.get(line) {
+                Ok(line) => rows.record(place, line.into(), raw)?,
+                Err(cause) => rows.bad(place, raw, cause)?,
+            }
+        }
+        Ok(())
     }
 }
 
-/// Calls `read` with each line and its place. A line that is not UTF-8 is a bad row.
-#[inline]
-pub(super) fn each_line<T, R: Rows<T>>(
-    text: &[u8],
-    newline: u8,
-    rows: &mut R,
-    mut read: impl FnMut(usize, &str, &mut R) -> Result<(), Halt>,
-) -> Result<(), Halt> {
-    let checked = Checked::new(text);
-    let (mut ends, mut start, mut place) = (memchr::memchr_iter(newline, text), 0, 0);
-    while start < text.len() {
-        let end = ends.next().unwrap_or(text.len());
-        let line = start..end - usize::from(text[start..end].ends_with(b"\r"));
-        match checked.get(line.clone()) {
-            Ok(line) => read(place, line, rows)?,
-            Err(cause) => rows.bad(place, &text[line], cause)?,
+/// Where each line of a text is, without its line end.
+pub(super) struct LineRanges<'a> {
+    text: &'a [u8],
+    ends: memchr::Memchr<'a>,
+    start: usize,
+}
+
+impl<'a> LineRanges<'a> {
+    pub(super) fn new(text: &'a [u8], newline: u8) -> Self {
+        Self {
+            text,
+            ends: memchr::memchr_iter(newline, text),
+            start: 0,
         }
-        (start, place) = (end + 1, place + 1);
     }
-    Ok(())
+}
+
+impl Iterator for LineRanges<'_> {
+    type Item = Range<usize>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let start = Some(self.start).filter(|&start| start < self.text.len())?;
+        let end = self.ends.next().unwrap_or(self.text.len());
+        self.start = end + 1;
+        Some(start..end - usize::from(self.text[start..end].ends_with(b"\r")))
+    }
 }

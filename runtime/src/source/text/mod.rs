@@ -3,6 +3,8 @@
 //! The calling thread only reads bytes and cuts them where a record ends. The chunks are decoded
 //! on any thread.
 
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+mod batch;
 mod buffer;
 #[cfg(feature = "csv")]
 mod csv;

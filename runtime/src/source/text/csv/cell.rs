@@ -1,28 +1,26 @@
 //! One cell as a serde `Deserializer`.
 
-use std::cell::Cell;
+use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::num::ParseIntError;
+use std::str::FromStr;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, Deserializer, Visitor};
 
-use super::number::Notation;
+use super::number::{Notation, digits};
+use super::row::Row;
+use super::scan::unquote;
 use crate::time::SERDE_NAME;
 
 /// How a missing value may be written, in any case.
 const NULLS: [&str; 8] = ["", "na", "n/a", "#n/a", "null", "none", "nan", "\\n"];
 
-/// A bit for the way in which `text` says that there is no value, if it does.
+/// Whether `text` is a way to say that there is no value.
 #[inline]
-pub(super) fn null_spelling(text: &str) -> Option<u8> {
+pub(super) fn is_null(text: &str) -> bool {
     let text = text.trim_ascii();
-    if text.len() > 4 || text.starts_with(|first: char| first.is_ascii_digit()) {
-        return None;
-    }
-    NULLS
-        .iter()
-        .position(|null| null.eq_ignore_ascii_case(text))
-        .map(|index| 1 << index)
+    text.len() <= 4 && NULLS.iter().any(|null| null.eq_ignore_ascii_case(text))
 }
 
 /// Why a row cannot be read.
@@ -66,23 +64,91 @@ impl de::Error for Fault {
     }
 }
 
-pub(super) struct Text<'a> {
-    pub(super) text: &'a str,
-    pub(super) notation: &'a Notation,
-    /// The [`null_spelling`]s that the column's type has refused as values.
-    pub(super) nulls: &'a Cell<u8>,
+/// Two words, so that it is passed in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a> {
+    pub(super) row: &'a Row<'a>,
+    pub(super) column: usize,
+}
+
+impl<'a> Cell<'a> {
+    #[inline(always)]
+    fn notation(self) -> &'a Notation {
+        &self.row.columns.options.notation
+    }
+
+    #[inline(always)]
+    fn text(self) -> Result<Cow<'a, str>, Fault> {
+        unquote(self.row.cells.raw(self.column)).map_err(|cause| String::from(cause).into())
+    }
+
+    #[inline(always)]
+    fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(self) -> Result<N, Fault> {
+        let cells = self.row.cells;
+        match digits(cells.text.as_bytes(), cells.range(self.column)).map(N::try_from) {
+            Some(Ok(number)) => Ok(number),
+            _ => self.rarer_integer(),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_integer<N: FromStr<Err = ParseIntError>>(self) -> Result<N, Fault> {
+        Ok(self.notation().integer(&self.text()?)?)
+    }
+
+    #[inline(always)]
+    fn float<N: FromStr + Into<f64> + Copy>(self) -> Result<N, Fault> {
+        self.notation().float(&self.text()?)
+    }
+
+    #[inline(never)]
+    fn visit_quoted<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.text()? {
+            Cow::Borrowed(text) => visitor.visit_str(text),
+            Cow::Owned(text) => visitor.visit_string(text),
+        }
+    }
+
+    /// Whether it is `None` in an `Option`, if that is known. Serde does not say what is inside
+    /// the `Option`, so `NA` is first offered as a value. Text takes it, and so is never altered.
+    #[inline(never)]
+    fn is_none(self) -> Result<bool, Fault> {
+        let text = self.text()?;
+        Ok(text.is_empty() || *self.row.nulls[self.column].borrow() == text)
+    }
+
+    /// Says which cell a fault is in.
+    #[cold]
+    pub(super) fn blame(self, fault: Fault) -> Fault {
+        match *fault.0 {
+            Cause::LearntNull => fault,
+            _ => self.row.columns.blame(self.column, self.row.cells, fault),
+        }
+    }
+
+    /// Called when the type inside an `Option` has refused it.
+    #[cold]
+    fn refused(self, fault: Fault) -> Fault {
+        match self.text() {
+            Ok(text) if is_null(&text) => {
+                self.row.nulls[self.column].replace(text.into());
+                Fault(Box::new(Cause::LearntNull))
+            }
+            _ => fault,
+        }
+    }
 }
 
 macro_rules! numbers {
     ($($method:ident => $visit:ident($parse:ident),)*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-            visitor.$visit(self.notation.$parse(self.text)?)
+            visitor.$visit(self.$parse()?)
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for Text<'_> {
+impl<'de> Deserializer<'de> for Cell<'_> {
     type Error = Fault;
 
     numbers! {
@@ -102,7 +168,8 @@ impl<'de> Deserializer<'de> for Text<'_> {
 
     /// For a type that does not say what it wants. `007` and `+49` stay text.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let text = self.text.trim_ascii();
+        let whole = self.text()?;
+        let text = whole.trim_ascii();
         let is_plain = match text.trim_start_matches('-').as_bytes() {
             [b'0', b'0'..=b'9', ..] => false,
             unsigned => unsigned.first().is_some_and(u8::is_ascii_digit),
@@ -111,20 +178,21 @@ impl<'de> Deserializer<'de> for Text<'_> {
             (Ok(value), _, _) => visitor.visit_bool(value),
             (_, Ok(value), _) if is_plain => visitor.visit_u64(value),
             (_, _, Ok(value)) if is_plain => visitor.visit_i64(value),
-            _ => match self.notation.float(text) {
+            _ => match self.notation().float(text) {
                 Ok(value) if is_plain && text.contains(['.', ',', 'e', 'E']) => {
                     visitor.visit_f64(value)
                 }
-                _ => visitor.visit_str(self.text),
+                _ => visitor.visit_str(&whole),
             },
         }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let text = self.text()?;
         let is_one_of = |words: [&str; 5]| {
             words
                 .iter()
-                .any(|word| word.eq_ignore_ascii_case(self.text.trim()))
+                .any(|word| word.eq_ignore_ascii_case(text.trim()))
         };
         let value = is_one_of(["true", "1", "t", "yes", "y"]);
         if !value && !is_one_of(["false", "0", "f", "no", "n"]) {
@@ -135,42 +203,44 @@ impl<'de> Deserializer<'de> for Text<'_> {
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(self.text)
+        let raw = self.row.cells.raw(self.column);
+        if raw.starts_with('"') {
+            return self.visit_quoted(visitor);
+        }
+        visitor.visit_str(raw)
     }
 
     #[inline(always)]
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(self.text)
+        self.deserialize_str(visitor)
     }
 
     fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(self.text)
+        self.deserialize_str(visitor)
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_bytes(self.text.as_bytes())
+        visitor.visit_bytes(self.text()?.as_bytes())
     }
 
     fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_bytes(self.text.as_bytes())
+        visitor.visit_bytes(self.text()?.as_bytes())
     }
 
-    /// Serde does not say what is inside the `Option`, so `NA` is first offered as a value. Text
-    /// takes it, and so is never altered.
     #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let (nulls, spelling) = (self.nulls, null_spelling(self.text).unwrap_or(0));
-        if self.text.is_empty() || nulls.get() & spelling != 0 {
+        let first = self
+            .row
+            .cells
+            .text
+            .as_bytes()
+            .get(self.row.cells.starts[self.column]);
+        if !first.is_some_and(u8::is_ascii_digit) && self.is_none()? {
             return visitor.visit_none();
         }
-        visitor.visit_some(self).map_err(|fault| {
-            nulls.set(nulls.get() | spelling);
-            if spelling == 0 {
-                fault
-            } else {
-                Fault(Box::new(Cause::LearntNull))
-            }
-        })
+        visitor
+            .visit_some(self)
+            .map_err(|fault| self.refused(fault))
     }
 
     #[inline]
@@ -180,7 +250,7 @@ impl<'de> Deserializer<'de> for Text<'_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         if name == SERDE_NAME {
-            visitor.visit_str(self.text)
+            self.deserialize_str(visitor)
         } else {
             visitor.visit_newtype_struct(self)
         }
@@ -192,7 +262,7 @@ impl<'de> Deserializer<'de> for Text<'_> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        visitor.visit_enum(StrDeserializer::new(self.text.trim()))
+        visitor.visit_enum(StrDeserializer::new(self.text()?.trim()))
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {

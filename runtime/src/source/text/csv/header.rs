@@ -2,15 +2,14 @@
 //!
 //! Lines are judged one by one, so the answer does not depend on how much of the input has come.
 
-use std::cell::Cell;
-
 use super::Options;
 use super::cell::{Cause, Fault};
-use super::row::Binding;
+use super::row::{Binding, Row};
 use super::scan::{Cells, Scanner, unquote};
 use super::table::Columns;
 use crate::source::shape::{Shape, bind, is_like};
 use crate::source::text::format::{excerpt, first_newline};
+use crate::time::with_format;
 use crate::{Error, ErrorKind, Place, Timestamp};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -26,7 +25,7 @@ pub(super) struct Search<'a> {
     pub(super) options: &'a Options,
     pub(super) shape: Shape,
     /// Reads a row as a record, only to see whether that works.
-    pub(super) try_read: fn(&Columns, Cells<'_>, &[Cell<u8>]) -> Result<(), Fault>,
+    pub(super) try_read: fn(&Row<'_>) -> Result<(), Fault>,
 }
 
 /// The length of the header and what is above it, and what it says. `None` to see more.
@@ -39,7 +38,7 @@ struct Line {
     /// Where the next row starts.
     next: usize,
     text: String,
-    ends: Vec<usize>,
+    starts: Vec<usize>,
     delimiter: u8,
     newline: u8,
 }
@@ -48,7 +47,7 @@ impl Line {
     fn cells(&self) -> Cells<'_> {
         Cells {
             text: &self.text,
-            ends: &self.ends,
+            starts: &self.starts,
         }
     }
 
@@ -95,21 +94,19 @@ impl Search<'_> {
     }
 
     fn split(&self, start: usize, delimiter: u8) -> Option<Line> {
-        let (rest, mut ends) = (&self.text[start..], Vec::new());
-        let len = Scanner::new(rest, delimiter)
-            .next_row(&mut ends)
-            .map_or(0, |row| row.end);
+        let rest = &self.text[start..];
+        let len = Scanner::new(rest, delimiter).first_row().pop()? - 1;
         let newline = first_newline(&rest[len..], self.is_whole)?;
         let next =
             start + memchr::memchr(newline, &rest[len..]).map_or(rest.len(), |end| len + end + 1);
         // A title in another encoding is no reason to refuse the file.
         let text = String::from_utf8_lossy(&rest[..len]).into_owned();
-        Scanner::new(text.as_bytes(), delimiter).next_row(&mut ends);
+        let starts = Scanner::new(text.as_bytes(), delimiter).first_row();
         Some(Line {
             start,
             next,
             text,
-            ends,
+            starts,
             delimiter,
             newline,
         })
@@ -141,7 +138,7 @@ impl Search<'_> {
     /// For a record without field names, or a file without a header.
     fn by_first_row(&self) -> Found {
         let is_comment = |splits: &Vec<Line>| {
-            splits[0].is_comment() && splits.iter().all(|line| line.ends.len() == 1)
+            splits[0].is_comment() && splits.iter().all(|line| line.cells().len() == 1)
         };
         let Some(splits) = self
             .lines()
@@ -152,12 +149,15 @@ impl Search<'_> {
                 self.columns(None, Vec::new(), Binding::default()),
             )));
         };
-        let Some(line) =
-            splits.and_then(|splits| splits.into_iter().rev().max_by_key(|line| line.ends.len()))
-        else {
+        let Some(line) = splits.and_then(|splits| {
+            splits
+                .into_iter()
+                .rev()
+                .max_by_key(|line| line.cells().len())
+        }) else {
             return Ok(None);
         };
-        let columns = (0..line.ends.len()).collect();
+        let columns = (0..line.cells().len()).collect();
         Ok(Some(match self.shape {
             Shape::Map if self.options.has_header => {
                 let names = Some(line.names());
@@ -197,7 +197,7 @@ impl Search<'_> {
             let line = splits
                 .iter()
                 .rev()
-                .max_by_key(|line| (score(line), line.ends.len()))
+                .max_by_key(|line| (score(line), line.cells().len()))
                 .expect("one at least");
             first.get_or_insert_with(|| line.clone());
             let (matched, to_beat) = (
@@ -216,7 +216,7 @@ impl Search<'_> {
                 );
                 if matched == fields.len()
                     && !line.is_comment()
-                    && (matched > 1 || line.ends.len() == 1)
+                    && (matched > 1 || line.cells().len() == 1)
                 {
                     return Ok(Some((line.next, columns)));
                 }
@@ -226,7 +226,8 @@ impl Search<'_> {
                     .iter()
                     .find(|row| row.delimiter == header.delimiter)
                     .expect("one for each");
-                rows_seen += usize::from(row.ends.len() == header.ends.len() && !row.is_comment());
+                rows_seen +=
+                    usize::from(row.cells().len() == header.cells().len() && !row.is_comment());
                 let is_doubtful = to_beat < 2 || header.is_comment();
                 if self.read(columns, row).is_ok()
                     || rows_seen >= if is_doubtful { ROWS_TO_BELIEVE } else { 1 }
@@ -301,10 +302,10 @@ impl Search<'_> {
 
     fn unnamed(&self, row: &Line) -> Columns {
         let binding = Binding {
-            columns: (0..row.ends.len()).collect(),
+            columns: (0..row.cells().len()).collect(),
             names: None,
         };
-        self.columns(Some(row), vec![String::new(); row.ends.len()], binding)
+        self.columns(Some(row), vec![String::new(); row.cells().len()], binding)
     }
 
     fn columns(&self, line: Option<&Line>, names: Vec<String>, binding: Binding) -> Columns {
@@ -326,11 +327,14 @@ impl Search<'_> {
     }
 
     fn read(&self, columns: &Columns, row: &Line) -> Result<(), Fault> {
-        (self.try_read)(
-            columns,
-            row.cells(),
-            &vec![Cell::new(0); columns.names.len()],
-        )
+        let (cells, nulls) = (row.cells(), &columns.nulls());
+        with_format(self.options.date_format.as_ref(), || {
+            (self.try_read)(&Row {
+                cells,
+                columns,
+                nulls,
+            })
+        })
     }
 
     fn error(&self, line: &Line, message: String) -> Error {

@@ -1,7 +1,9 @@
 //! CSV, as spreadsheets and people save it.
 
 mod cell;
+mod classify;
 mod header;
+mod index;
 mod number;
 mod row;
 mod scan;
@@ -124,7 +126,7 @@ impl<T: DeserializeOwned> Format for Csv<T> {
             name,
             options: &self.options,
             shape: Shape::of::<T>(),
-            try_read: |columns, cells, nulls| columns.read::<T>(cells, nulls).map(drop),
+            try_read: |row| row.read(drop::<T>),
         };
         Ok(search
             .run()?

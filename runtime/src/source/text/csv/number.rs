@@ -2,9 +2,13 @@
 
 use std::any::type_name;
 use std::num::{IntErrorKind, ParseIntError};
+use std::ops::Range;
 use std::str::FromStr;
 
-use super::cell::{Fault, null_spelling};
+use bytemuck::cast;
+use wide::{i16x8, u8x16, u16x8};
+
+use super::cell::{Fault, is_null};
 
 /// The options on numbers.
 #[derive(Clone, Copy, Default)]
@@ -14,19 +18,10 @@ pub(super) struct Notation {
 }
 
 impl Notation {
-    #[inline(always)]
-    pub(super) fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(
-        &self,
-        text: &str,
-    ) -> Result<N, Fault> {
-        let plain = match text.as_bytes() {
-            [b'-', rest @ ..] => digits(rest).map(|number| -number),
-            all => digits(all),
-        };
-        match plain.map(N::try_from) {
-            Some(Ok(number)) => Ok(number),
-            _ => Ok(self.rarer_integer(text)?),
-        }
+    #[inline]
+    pub(super) fn integer<N: FromStr<Err = ParseIntError>>(&self, text: &str) -> Result<N, String> {
+        let plain = text.trim_ascii().parse();
+        plain.or_else(|_| self.rarer_integer(text))
     }
 
     #[cold]
@@ -60,7 +55,7 @@ impl Notation {
     pub(super) fn float<N: FromStr + Into<f64> + Copy>(&self, text: &str) -> Result<N, Fault> {
         if !self.has_decimal_comma
             && self.thousands != Some('.')
-            && let Ok(number) = text.parse::<N>()
+            && let Ok(number) = text.trim_ascii().parse::<N>()
             && number.into().is_finite()
         {
             return Ok(number);
@@ -113,7 +108,7 @@ fn not_a_number(text: &str) -> String {
     let is_mark = |sign: char| matches!(sign, ',' | '.' | '\'' | '’' | '_') || sign.is_whitespace();
     let is_marked_number = text.replace(is_mark, "").parse::<i128>().is_ok();
     match text.chars().find(|&sign| is_mark(sign) && sign != '.') {
-        _ if text.is_empty() || null_spelling(text).is_some() => {
+        _ if text.is_empty() || is_null(text) => {
             "there is no number; make the field an `Option` if it may be missing".into()
         }
         Some(',') if is_marked_number => {
@@ -134,40 +129,26 @@ fn not_a_number(text: &str) -> String {
     }
 }
 
-/// The value of 1 to 16 digits. Overlapping loads stand in for a loop, whose end is mispredicted.
+/// The value of a part of `text` that is 1 to 16 digits. They are read all at once, with whatever
+/// stands before them, so `None` may also mean that the text starts too near.
 #[inline(always)]
-fn digits(text: &[u8]) -> Option<i64> {
-    let len = text.len();
-    let word = match len {
-        1..=3 => {
-            let byte = |at: usize| u64::from(text[at]) << (8 * at);
-            byte(0) | byte(len / 2) | byte(len - 1)
-        }
-        4..=8 => {
-            let four = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
-            four(text.first_chunk()?) | four(text.last_chunk()?) << (8 * (len - 4))
-        }
-        9..=16 => {
-            let high = word_value(u64::from_le_bytes(*text.first_chunk()?), len - 8)?;
-            return Some(
-                high * 100_000_000 + word_value(u64::from_le_bytes(*text.last_chunk()?), 8)?,
-            );
-        }
-        _ => return None,
-    };
-    word_value(word, len)
-}
-
-/// The value of the first `len` bytes of `word`, if they are digits. Neighbours are joined into
-/// pairs, pairs into fours and fours into the whole.
-#[inline(always)]
-fn word_value(word: u64, len: usize) -> Option<i64> {
-    const EACH: u64 = u64::from_le_bytes([1; 8]);
-    let ones = (word ^ (EACH * b'0' as u64)) << (8 * (8 - len));
-    if (ones | ones.wrapping_add(EACH * 6)) & (EACH * 0xf0) != 0 {
+pub(super) fn digits(text: &[u8], part: Range<usize>) -> Option<i64> {
+    const LAST: [[u8; 16]; 2] = [[0; 16], [0xff; 16]];
+    let window = u8x16::new(
+        *text
+            .get(part.end.wrapping_sub(16)..part.end)?
+            .first_chunk()?,
+    );
+    let last_digit = part.end.wrapping_sub(part.start).wrapping_sub(1);
+    let part = u8x16::new(*LAST.as_flattened()[1..].get(last_digit..)?.first_chunk()?);
+    let ones = (window ^ u8x16::splat(b'0')) & part;
+    if ones.saturating_add(u8x16::splat(0x80 - 10)).move_mask() != 0 {
         return None;
     }
-    let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = pairs * 100 + (pairs >> 16);
-    Some((fours & 0xffff) as i64 * 10_000 + (fours >> 32 & 0xffff) as i64)
+    // Neighbours are joined into pairs, pairs into fours, and fours into eights.
+    let join = |parts: i16x8, base| parts.dot(cast([[base, 1_i16]; 4]));
+    let pairs = (cast::<_, u16x8>(ones) * u16x8::splat(u16::from_ne_bytes([1, 10]))) >> 8_u32;
+    let fours = i16x8::from_i32x8_saturate(cast([join(cast(pairs), 100); 2]));
+    let [high, low, ..] = join(fours, 10_000).to_array().map(i32::cast_unsigned);
+    Some(i64::from(high) * 100_000_000 + i64::from(low))
 }

@@ -1,15 +1,17 @@
 //! One row as a serde `Deserializer`.
 
-use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::slice;
 
 use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
+};
 
-use super::cell::{Fault, Text};
-use super::number::Notation;
-use super::scan::{Cells, unquote};
+use super::cell::{Cause, Cell, Fault};
+use super::scan::Cells;
+use super::table::Columns;
 
 /// Which columns a record is made of. It is worked out once, from the header.
 #[derive(Default)]
@@ -22,52 +24,52 @@ pub(super) struct Binding {
 
 pub(super) struct Row<'a> {
     pub(super) cells: Cells<'a>,
-    pub(super) binding: &'a Binding,
-    pub(super) notation: &'a Notation,
-    pub(super) nulls: &'a [Cell<u8>],
-    /// How many of the binding's columns have been read.
-    pub(super) done: usize,
+    pub(super) columns: &'a Columns,
+    /// For each column, the last `NA` or the like that its type refused as a value.
+    pub(super) nulls: &'a [RefCell<String>],
 }
 
-impl<'a> Row<'a> {
-    /// The column that could not be read, after a fault.
-    pub(super) fn column_at_fault(&self) -> Option<usize> {
-        self.binding.columns.get(self.done).copied()
-    }
-
-    /// `unescaped` holds the text if it had doubled quotes.
+impl Row<'_> {
+    /// Reads a row that is not blank, and gives its record to `take`.
     #[inline(always)]
-    fn text<'b>(&self, column: usize, unescaped: &'b mut String) -> Result<Text<'b>, Fault>
-    where
-        'a: 'b,
-    {
-        let mut text = self.cells.raw(column);
-        if text.as_bytes().first() == Some(&b'"') {
-            text = unquoted(text, unescaped)?;
+    pub(super) fn read<T: DeserializeOwned>(&self, take: impl FnOnce(T)) -> Result<(), Fault> {
+        if !(self.columns.fewest..=self.columns.names.len()).contains(&self.cells.len()) {
+            return Err(self.columns.misshapen(self.cells));
         }
-        Ok(Text {
-            text,
-            notation: self.notation,
-            nulls: &self.nulls[column],
-        })
+        loop {
+            match T::deserialize(self) {
+                Ok(record) => {
+                    take(record);
+                    return Ok(());
+                }
+                Err(fault) if matches!(*fault.0, Cause::LearntNull) => {}
+                Err(fault) => return Err(fault),
+            }
+        }
     }
 }
 
-#[inline(never)]
-fn unquoted<'a>(cell: &'a str, unescaped: &'a mut String) -> Result<&'a str, Fault> {
-    Ok(match unquote(cell).map_err(String::from)? {
-        Cow::Borrowed(text) => text,
-        Cow::Owned(text) => {
-            *unescaped = text;
-            unescaped
-        }
-    })
+/// Goes through the columns that a record is made of.
+struct Access<'a> {
+    row: &'a Row<'a>,
+    columns: slice::Iter<'a, usize>,
 }
 
-/// Goes through a row. Serde's own forwarding through `&mut` does not always inline.
-struct Access<'a, 'b>(&'a mut Row<'b>, &'a mut String);
+impl<'a> Access<'a> {
+    #[inline(always)]
+    fn new(row: &'a Row<'a>) -> Self {
+        let columns = row.columns.binding.columns.iter();
+        Self { row, columns }
+    }
 
-impl<'de> SeqAccess<'de> for Access<'_, '_> {
+    #[inline(always)]
+    fn next_cell(&mut self) -> Option<Cell<'a>> {
+        let (row, &column) = (self.row, self.columns.next()?);
+        Some(Cell { row, column })
+    }
+}
+
+impl<'de> SeqAccess<'de> for Access<'_> {
     type Error = Fault;
 
     #[inline(always)]
@@ -75,13 +77,13 @@ impl<'de> SeqAccess<'de> for Access<'_, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        let Self(row, unescaped) = self;
-        let Some(&column) = row.binding.columns.get(row.done) else {
+        let Some(cell) = self.next_cell() else {
             return Ok(None);
         };
-        let value = seed.deserialize(row.text(column, unescaped)?)?;
-        row.done += 1;
-        Ok(Some(value))
+        match seed.deserialize(cell) {
+            Ok(value) => Ok(Some(value)),
+            Err(fault) => Err(cell.blame(fault)),
+        }
     }
 
     #[inline(always)]
@@ -90,7 +92,9 @@ impl<'de> SeqAccess<'de> for Access<'_, '_> {
     }
 }
 
-impl<'de> MapAccess<'de> for Access<'_, '_> {
+struct Named<'a>(Access<'a>, slice::Iter<'a, String>);
+
+impl<'de> MapAccess<'de> for Named<'_> {
     type Error = Fault;
 
     #[inline]
@@ -98,46 +102,47 @@ impl<'de> MapAccess<'de> for Access<'_, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        let name = self
-            .0
-            .binding
-            .names
-            .as_ref()
-            .and_then(|names| names.get(self.0.done));
+        let name = self.1.next();
         name.map(|name| seed.deserialize(StrDeserializer::new(name)))
             .transpose()
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        self.next_element_seed(seed)?
+        self.0
+            .next_element_seed(seed)?
             .ok_or_else(|| de::Error::custom("a value was asked for without its key"))
     }
 }
 
 /// Kept out of line, so that the usual way stays small enough to inline.
 #[inline(never)]
-fn by_name<'de, V: Visitor<'de>>(row: &mut Row<'_>, visitor: V) -> Result<V::Value, Fault> {
-    visitor.visit_map(Access(row, &mut String::new()))
+fn by_name<'de, V: Visitor<'de>>(
+    row: &Row<'_>,
+    names: &[String],
+    visitor: V,
+) -> Result<V::Value, Fault> {
+    visitor.visit_map(Named(Access::new(row), names.iter()))
 }
 
 /// A record that is one value is read from the first column.
 macro_rules! first_column {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, Fault> {
-            self.text(0, &mut String::new())?.$method($($argument,)* visitor)
+            let cell = Cell { row: self, column: 0 };
+            cell.$method($($argument,)* visitor).map_err(|fault| cell.blame(fault))
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for &mut Row<'_> {
+impl<'de> Deserializer<'de> for &Row<'_> {
     type Error = Fault;
 
     #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.binding.names {
-            None => visitor.visit_seq(Access(self, &mut String::new())),
-            Some(_) => by_name(self, visitor),
+        match &self.columns.binding.names {
+            None => visitor.visit_seq(Access::new(self)),
+            Some(names) => by_name(self, names, visitor),
         }
     }
 

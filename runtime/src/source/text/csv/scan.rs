@@ -8,149 +8,146 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use wide::u8x16;
+use super::classify::{BLOCK, Scan, classify, run_fastest};
 
-const BLOCK: usize = 64;
-
+/// It reads on to a block that is not full, so that the end of the text can end a row.
+#[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
     text: &'a [u8],
     delimiter: u8,
-    row_start: usize,
-    /// Where the block after the current one starts.
+    /// Where the next block starts.
     scanned: usize,
-    /// The current block's ends of cells that have not been given out.
-    cell_ends: u64,
-    row_ends: u64,
-    /// Whether the last block ended inside quotes.
-    is_inside: bool,
-    /// Whether it ended where a quote would open a cell, or double the one that closed it.
-    may_open: bool,
-    has_quoted_break: bool,
+    /// All ones if the last block ended inside quotes.
+    inside: u64,
+    /// One if it ended where a quote would open a cell, or double the one that closed it.
+    may_open: u64,
+}
+
+/// A bit for each of the 64 bytes from `start`.
+pub(super) struct Block {
+    pub(super) start: usize,
+    pub(super) cell_ends: u64,
+    pub(super) row_ends: u64,
+    pub(super) quoted_breaks: u64,
 }
 
 impl<'a> Scanner<'a> {
     /// `text` starts where a row does.
-    #[inline]
     pub(super) fn new(text: &'a [u8], delimiter: u8) -> Self {
         Self {
             text,
             delimiter,
-            row_start: 0,
             scanned: 0,
-            cell_ends: 0,
-            row_ends: 0,
-            is_inside: false,
-            may_open: true,
-            has_quoted_break: false,
+            inside: 0,
+            may_open: 1,
         }
     }
 
-    /// The next row, without its line end. `ends` gets where each cell ends within the row.
-    #[inline(always)]
-    pub(super) fn next_row(&mut self, ends: &mut Vec<usize>) -> Option<Range<usize>> {
-        let start = self.row_start;
-        ends.clear();
-        loop {
-            while self.cell_ends == 0 {
-                if self.scanned >= self.text.len() {
-                    self.row_start = self.text.len();
-                    ends.push(self.text.len() - start);
-                    return (start < self.text.len()).then_some(start..self.text.len());
-                }
-                self.scan_block();
-            }
-            let bit = self.cell_ends.trailing_zeros();
-            self.cell_ends &= self.cell_ends - 1;
-            let end = self.scanned - BLOCK + bit as usize;
-            ends.push(end - start);
-            if self.row_ends >> bit & 1 == 1 {
-                self.row_start = end + 1;
-                return Some(start..end);
-            }
-        }
+    pub(super) fn blocks_left(&self) -> usize {
+        self.text.len() / BLOCK + 1 - self.scanned / BLOCK
     }
 
-    /// Whether a row that has been given out may hold a line break.
-    #[inline]
-    pub(super) fn has_quoted_break(&self) -> bool {
-        self.has_quoted_break
+    fn blocks(&mut self) -> impl Iterator<Item = Block> {
+        (0..self.blocks_left()).map(|_| self.next_block(classify))
+    }
+
+    /// The [`Cells::starts`] of the first row.
+    pub(super) fn first_row(mut self) -> Vec<usize> {
+        let mut starts = vec![0];
+        for block in self.blocks() {
+            let mut ends = block.cell_ends & (block.row_ends ^ block.row_ends.wrapping_sub(1));
+            while ends != 0 {
+                starts.push(block.start + 1 + ends.trailing_zeros() as usize);
+                ends &= ends - 1;
+            }
+            if block.row_ends != 0 {
+                break;
+            }
+        }
+        starts
     }
 
     /// The length of the fewest whole rows that have `least` bytes, else of all whole rows.
-    pub(super) fn cut(mut self, least: usize) -> Option<usize> {
+    pub(super) fn cut(self, least: usize) -> Option<usize> {
         let mut len = None;
-        while self.scanned < self.text.len() {
-            let start = self.scanned;
-            self.scan_block();
-            let skipped = least.saturating_sub(start + 1).min(BLOCK) as u32;
-            let enough = self.row_ends & u64::MAX.unbounded_shl(skipped);
-            if enough != 0 {
-                return Some(start + enough.trailing_zeros() as usize + 1);
-            }
-            len = self
-                .row_ends
-                .checked_ilog2()
-                .map(|last| start + last as usize + 1)
-                .or(len);
-        }
+        run_fastest(Cut(self, least, &mut len));
         len
     }
 
     /// Whether the text ends inside quotes.
     pub(super) fn is_unclosed(mut self) -> bool {
-        while self.scanned < self.text.len() {
-            self.scan_block();
-        }
-        self.is_inside
+        self.blocks().for_each(drop);
+        self.inside != 0
     }
 
     #[inline(always)]
-    fn scan_block(&mut self) {
-        let rest = &self.text[self.scanned..];
-        let [mut quotes, delimiters, breaks] = match rest.first_chunk() {
-            Some(block) => classify(block, self.delimiter),
-            None => classify_last(rest, self.delimiter),
-        };
+    pub(super) fn next_block(&mut self, classify: impl Fn(&[u8; BLOCK], u8) -> [u64; 3]) -> Block {
+        let (start, rest) = (self.scanned, &self.text[self.scanned..]);
+        let (padded, mut end) = (&mut None, 0);
+        let block = rest.first_chunk().unwrap_or_else(|| {
+            end = 1 << rest.len();
+            padded.insert(pad(rest))
+        });
+        let [mut quotes, delimiters, breaks] = classify(block, self.delimiter);
         let separators = delimiters | breaks;
-        let mut inside = 0;
-        while quotes != 0 || self.is_inside {
-            inside = running_xor(quotes) ^ if self.is_inside { u64::MAX } else { 0 };
-            let may_open = (separators | quotes) << 1 | u64::from(self.may_open);
-            let strays = quotes & inside & !may_open;
+        let mut inside = self.inside;
+        while quotes != 0 {
+            inside = running_xor(quotes) ^ self.inside;
+            let strays = quotes & inside & !((separators | quotes) << 1 | self.may_open);
             if strays == 0 {
                 break;
             }
             // All that follows the first stray quote has been misjudged.
-            (quotes, inside) = (quotes ^ 1 << strays.trailing_zeros(), 0);
+            (quotes, inside) = (quotes ^ 1 << strays.trailing_zeros(), self.inside);
         }
         self.scanned += BLOCK;
-        (self.cell_ends, self.row_ends) = (separators & !inside, breaks & !inside);
-        self.has_quoted_break |= breaks & inside != 0;
-        self.is_inside = inside >> 63 == 1;
-        self.may_open = (separators | quotes) >> 63 == 1;
-    }
-}
-
-/// The block's quotes, delimiters and line ends.
-#[inline(always)]
-fn classify(block: &[u8; BLOCK], delimiter: u8) -> [u64; 3] {
-    let mut masks = [0; 3];
-    for (index, &lanes) in block.as_chunks::<16>().0.iter().enumerate() {
-        let equal = |byte| u8x16::new(lanes).cmp_eq(u8x16::splat(byte));
-        let found = [equal(b'"'), equal(delimiter), equal(b'\n') | equal(b'\r')];
-        for (mask, found) in masks.iter_mut().zip(found) {
-            *mask |= u64::from(found.move_mask() as u16) << (16 * index);
+        self.inside = (inside >> 63).wrapping_neg();
+        self.may_open = (separators | quotes) >> 63;
+        Block {
+            start,
+            cell_ends: separators & !inside | end,
+            row_ends: breaks & !inside | end,
+            quoted_breaks: breaks & inside,
         }
     }
-    masks
 }
 
 #[cold]
-fn classify_last(rest: &[u8], delimiter: u8) -> [u64; 3] {
+fn pad(rest: &[u8]) -> [u8; BLOCK] {
     // No delimiter is a letter.
     let mut block = [b'x'; BLOCK];
     block[..rest.len()].copy_from_slice(rest);
-    classify(&block, delimiter)
+    block
+}
+
+struct Cut<'a>(Scanner<'a>, usize, &'a mut Option<usize>);
+
+impl Scan for Cut<'_> {
+    #[inline(always)]
+    fn run(self, classify: impl Fn(&[u8; BLOCK], u8) -> [u64; 3]) {
+        let Self(mut scanner, least, len) = self;
+        let first = |bits: usize| !u64::MAX.unbounded_shl(bits.min(BLOCK) as u32);
+        let mut last = (0, 0_u64);
+        for _ in 0..scanner.blocks_left() {
+            let Block {
+                start, row_ends, ..
+            } = scanner.next_block(&classify);
+            // More may come after the text.
+            let row_ends = row_ends & first(scanner.text.len() - start);
+            if start + BLOCK >= least {
+                let enough = row_ends & !first(least.saturating_sub(start + 1));
+                if enough != 0 {
+                    return *len = Some(start + enough.trailing_zeros() as usize + 1);
+                }
+            }
+            last = if row_ends == 0 {
+                last
+            } else {
+                (start, row_ends)
+            };
+        }
+        *len = last.1.checked_ilog2().map(|bit| last.0 + bit as usize + 1);
+    }
 }
 
 /// Each bit becomes the XOR of itself and all lower ones.
@@ -161,38 +158,44 @@ fn running_xor(bits: u64) -> u64 {
         .fold(bits, |bits, shift| bits ^ bits << shift)
 }
 
-/// A row, and where its cells end.
+/// The cells of one row of `text`.
 #[derive(Clone, Copy)]
 pub(super) struct Cells<'a> {
     pub(super) text: &'a str,
-    pub(super) ends: &'a [usize],
+    /// Where each cell starts, and where one more would.
+    pub(super) starts: &'a [usize],
 }
 
 impl<'a> Cells<'a> {
+    #[inline(always)]
+    pub(super) fn len(self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline(always)]
+    pub(super) fn range(self, column: usize) -> Range<usize> {
+        let next = self.starts[column + 1];
+        self.starts[column]..next - 1
+    }
+
+    /// Where the row is in the text, without its line end.
+    #[inline(always)]
+    pub(super) fn extent(self) -> Range<usize> {
+        self.starts[0]..self.starts[self.len()] - 1
+    }
+
     /// A cell as it is written.
     #[inline(always)]
     pub(super) fn raw(self, column: usize) -> &'a str {
-        let start = if column == 0 {
-            0
-        } else {
-            self.ends[column - 1] + 1
-        };
-        &self.text[start..self.ends[column]]
+        &self.text[self.range(column)]
     }
 
     pub(super) fn iter(self) -> impl Iterator<Item = &'a str> {
-        (0..self.ends.len()).map(move |column| self.raw(column))
+        (0..self.len()).map(move |column| self.raw(column))
     }
 
     /// Whether every cell is empty or spaces.
-    #[inline(always)]
     pub(super) fn is_blank(self) -> bool {
-        let has_text = |byte: &u8| byte.is_ascii_alphanumeric();
-        !matches!(self.text.as_bytes(), [first, ..] | [_, first, ..] if has_text(first))
-            && self.has_only_blank_cells()
-    }
-
-    fn has_only_blank_cells(self) -> bool {
         self.iter()
             .all(|cell| matches!(cell.trim_ascii(), "" | "\"\""))
     }

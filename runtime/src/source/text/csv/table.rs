@@ -1,18 +1,19 @@
 //! Decodes the rows of a file whose header is known.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 
 use super::Options;
-use super::cell::{Cause, Fault};
+use super::cell::Fault;
+use super::index::Index;
 use super::row::{Binding, Row};
 use super::scan::{Cells, Scanner, unquote};
 use crate::Halt;
 use crate::source::Rows;
+use crate::source::text::batch::{BATCH, Batch, Stop, in_batches};
 use crate::source::text::format::{Checked, Decoder, excerpt};
-use crate::time::with_format;
 
 /// What a file's header says.
 pub(super) struct Columns {
@@ -41,37 +42,12 @@ impl<T> Table<T> {
 }
 
 impl Columns {
-    /// Reads a row that is not blank. `nulls` has an entry for each column.
-    #[inline(always)]
-    pub(super) fn read<T: DeserializeOwned>(
-        &self,
-        cells: Cells<'_>,
-        nulls: &[Cell<u8>],
-    ) -> Result<T, Fault> {
-        if !(self.fewest..=self.names.len()).contains(&cells.ends.len()) {
-            return Err(self.misshapen(cells));
-        }
-        loop {
-            let mut row = Row {
-                cells,
-                binding: &self.binding,
-                notation: &self.options.notation,
-                nulls,
-                done: 0,
-            };
-            match with_format(self.options.date_format.as_ref(), || {
-                T::deserialize(&mut row)
-            }) {
-                Ok(record) => return Ok(record),
-                Err(fault) if matches!(*fault.0, Cause::LearntNull) => {}
-                Err(fault) => return Err(self.blame(row.column_at_fault(), cells, fault)),
-            }
-        }
+    pub(super) fn nulls(&self) -> Vec<RefCell<String>> {
+        vec![RefCell::default(); self.names.len()]
     }
 
     #[cold]
-    fn blame(&self, column: Option<usize>, cells: Cells<'_>, fault: Fault) -> Fault {
-        let Some(column) = column else { return fault };
+    pub(super) fn blame(&self, column: usize, cells: Cells<'_>, fault: Fault) -> Fault {
         let name = match self.names.get(column).map(|name| name.trim()) {
             None | Some("") => (column + 1).to_string(),
             Some(name) => format!("`{name}`"),
@@ -84,19 +60,24 @@ impl Columns {
         .into()
     }
 
+    /// In a table of one column, `""` is how an empty cell is told from a blank line.
+    fn is_blank(&self, cells: Cells<'_>) -> bool {
+        cells.is_blank() && (self.names.len() > 1 || cells.len() > 1 || cells.raw(0) != "\"\"")
+    }
+
     /// A stray quote can swallow the rows after it, even in a column that is not read.
     #[cold]
     fn check_quotes(&self, cells: Cells<'_>) -> Result<(), Fault> {
         cells.iter().enumerate().try_for_each(|(column, cell)| {
             unquote(cell)
                 .map(drop)
-                .map_err(|cause| self.blame(Some(column), cells, String::from(cause).into()))
+                .map_err(|cause| self.blame(column, cells, String::from(cause).into()))
         })
     }
 
     #[cold]
-    fn misshapen(&self, cells: Cells<'_>) -> Fault {
-        let (found, delimiter) = (cells.ends.len(), char::from(self.delimiter));
+    pub(super) fn misshapen(&self, cells: Cells<'_>) -> Fault {
+        let (found, delimiter) = (cells.len(), char::from(self.delimiter));
         let (expected, cause) = if found < self.fewest {
             (
                 self.fewest,
@@ -159,43 +140,76 @@ impl<T: DeserializeOwned> Decoder for Table<T> {
 
     #[inline]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<T>) -> Result<(), Halt> {
-        let columns = &self.columns;
-        let (checked, mut scanner) = (Checked::new(text), Scanner::new(text, columns.delimiter));
-        let nulls = vec![Cell::new(0); columns.names.len()];
-        let (mut ends, mut line) = (Vec::with_capacity(columns.names.len()), 0);
-        while let Some(range) = scanner.next_row(&mut ends) {
-            let (place, raw) = (line, &text[range.clone()]);
-            line += usize::from(text.get(range.end) == Some(&columns.newline));
-            if raw.is_empty() {
-                continue;
-            }
-            let breaks = if scanner.has_quoted_break() {
-                memchr::memchr_iter(columns.newline, raw).count()
-            } else {
-                0
-            };
-            line += breaks;
-            let cells = match checked.get(range) {
-                Ok(text) => Cells { text, ends: &ends },
-                Err(cause) => {
-                    rows.bad(place, raw, cause)?;
-                    continue;
-                }
-            };
-            // In a table of one column, `""` is how an empty cell is told from a blank line.
-            if cells.is_blank() && (columns.names.len() > 1 || raw != b"\"\"") {
-                continue;
-            }
-            let quotes = if breaks > 0 {
-                columns.check_quotes(cells)
-            } else {
-                Ok(())
-            };
-            match quotes.and_then(|()| columns.read(cells, &nulls)) {
-                Ok(record) => rows.record(place, record, raw)?,
-                Err(fault) => rows.bad(place, raw, fault)?,
+        let (columns, chunk) = (&self.columns, &Checked::new(text));
+        let mut reader = Reader {
+            chunk,
+            columns,
+            index: Index::new(text, columns.delimiter),
+            rows_read: 0,
+            nulls: columns.nulls(),
+            line: 0,
+        };
+        let date_format = columns.options.date_format.as_ref();
+        in_batches(|batch| reader.fill(batch), date_format, rows)
+    }
+}
+
+struct Reader<'a> {
+    chunk: &'a Checked<'a>,
+    columns: &'a Columns,
+    index: Index<'a>,
+    /// How many rows of the index's stretch have been read.
+    rows_read: usize,
+    nulls: Vec<RefCell<String>>,
+    line: usize,
+}
+
+impl<'a> Reader<'a> {
+    #[inline(never)]
+    fn fill<T: DeserializeOwned>(&mut self, batch: &mut Batch<'a, T>) -> Result<(), Stop<'a>> {
+        if self.index.rows(self.rows_read).len() == 0 {
+            self.rows_read = 0;
+            if !self.index.advance() {
+                return Err(Stop::End);
             }
         }
+        let (bytes, columns, mut line) = (self.chunk.bytes, self.columns, self.line);
+        let is_plain = self.chunk.is_sound() && !self.index.has_quoted_break();
+        let (text, nulls) = (&*self.chunk.text, &self.nulls[..]);
+        let mut row = Row {
+            cells: Cells { text, starts: &[] },
+            columns,
+            nulls,
+        };
+        let mut rows = self.index.rows(self.rows_read).take(BATCH);
+        self.rows_read += rows.len();
+        for starts in &mut rows {
+            row.cells.starts = starts;
+            let extent = row.cells.extent();
+            let (place, raw) = (line, &bytes[extent.clone()]);
+            line += usize::from(bytes.get(extent.end) == Some(&columns.newline));
+            let Some(&first) = raw.first() else { continue };
+            if (first <= b'"' || first == columns.delimiter) && columns.is_blank(row.cells) {
+                continue;
+            }
+            let mut outcome = Ok(());
+            if !is_plain {
+                let breaks = memchr::memchr_iter(columns.newline, raw).count();
+                line += breaks;
+                outcome = self.chunk.get(extent).map(drop).map_err(Fault::from);
+                if breaks > 0 {
+                    outcome = outcome.and_then(|()| columns.check_quotes(row.cells));
+                }
+            }
+            if let Err(fault) =
+                outcome.and_then(|()| row.read(|record| batch.push((place, record, raw))))
+            {
+                (self.line, self.rows_read) = (line, self.rows_read - rows.len());
+                let cause = fault.to_string();
+                return Err(Stop::Bad { place, raw, cause });
+            }
+        }
+        self.line = line;
         Ok(())
     }
 }

@@ -1,16 +1,24 @@
 //! JSON Lines.
 
+mod pattern;
+
+use std::iter::Enumerate;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::format::{Decoder, Format, excerpt, first_newline};
-use super::lines::each_line;
+use super::batch::{BATCH, Batch, Stop, in_batches};
+use super::format::{Checked, Decoder, Format, excerpt, first_newline};
+use super::lines::LineRanges;
 use super::{Anything, IntoInput, TextSource};
 use crate::source::Rows;
-use crate::time::with_format;
 use crate::{Error, Halt};
+use pattern::Pattern;
+
+/// How many lines must be read the plain way before a pattern is first taken from one. It grows
+/// with each pattern, so that lines of many kinds are not slowed by the attempts.
+const PATIENCE: usize = 4;
 
 /// Reads each line as the JSON of a `T`, and passes over blank lines. See [`IntoInput`] for `from`.
 ///
@@ -79,20 +87,70 @@ impl<T: DeserializeOwned> Decoder for Jsonl<T> {
 
     #[inline]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<T>) -> Result<(), Halt> {
-        let format = self.date_format.as_ref();
-        each_line(text, self.newline, rows, |place, line, rows| {
+        let mut reader = Reader {
+            chunk: &Checked::new(text),
+            lines: LineRanges::new(text, self.newline).enumerate(),
+            pattern: None,
+            misfits: 0,
+            plain_lines: 0,
+            patience: PATIENCE,
+        };
+        in_batches(|batch| reader.fill(batch), self.date_format.as_ref(), rows)
+    }
+}
+
+struct Reader<'a> {
+    chunk: &'a Checked<'a>,
+    lines: Enumerate<LineRanges<'a>>,
+    pattern: Option<Pattern<'a>>,
+    misfits: usize,
+    plain_lines: usize,
+    patience: usize,
+}
+
+impl<'a> Reader<'a> {
+    #[inline(never)]
+    fn fill<T: DeserializeOwned>(&mut self, batch: &mut Batch<'a, T>) -> Result<(), Stop<'a>> {
+        let chunk = self.chunk;
+        for _ in 0..BATCH {
+            let (place, range) = self.lines.next().ok_or(Stop::End)?;
+            let bad = |cause| {
+                let raw = &chunk.bytes[range.clone()];
+                Stop::Bad { place, raw, cause }
+            };
+            let line = chunk.get(range.clone()).map_err(bad)?;
             if line.trim_ascii_start().is_empty() {
-                return Ok(());
+                continue;
             }
-            match with_format(format, || serde_json::from_str(line)) {
-                Ok(record) => rows.record(place, record, line.as_bytes()),
-                Err(error) => rows.bad(
-                    place,
-                    line.as_bytes(),
-                    with_format(format, || explain::<T>(line, &error)),
-                ),
+            match self.pattern.as_ref().map(|pattern| pattern.read(line)) {
+                Some(Ok(record)) => batch.push((place, record, line.as_bytes())),
+                _ => self.read_plainly(place, line, batch).map_err(bad)?,
             }
-        })
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn read_plainly<T: DeserializeOwned>(
+        &mut self,
+        place: usize,
+        line: &'a str,
+        batch: &mut Batch<'a, T>,
+    ) -> Result<(), String> {
+        let record = serde_json::from_str(line).map_err(|error| explain::<T>(line, &error))?;
+        batch.push((place, record, line.as_bytes()));
+        self.plain_lines += 1;
+        if self.plain_lines == self.patience {
+            (self.pattern, self.misfits) = (Pattern::of(line), 0);
+            self.patience *= 4;
+        } else if self.pattern.is_some() {
+            self.misfits += 1;
+            // A line that does not fit is read twice.
+            if self.misfits > place / 8 {
+                self.pattern = None;
+            }
+        }
+        Ok(())
     }
 }
 
