@@ -77,6 +77,12 @@ fn count_windows() {
 }
 
 #[test]
+fn a_count_windows_result_has_the_time_of_the_record_that_filled_it() {
+    let seconds = pipeline!(sums!(window(count 2)) | window_all(tumbling 1s) | aggregate(Count));
+    assert_eq!(windows(seconds), "[() 3..4 1]");
+}
+
+#[test]
 fn triggers_and_evictors() {
     struct Above(i32);
     impl Trigger<Reading> for Above {
