@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::folder::{Checkpoint, Part};
 use super::{Ledger, outputs};
-use crate::exec::{Job, Progress, Run, Signal, Status};
+use crate::exec::{Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt};
 use crate::{Error, Summary};
 
@@ -29,8 +29,8 @@ pub(super) struct Keeper<J> {
     phase: Phase,
     /// The outputs of earlier runs that this one does not write.
     retired: Vec<Part>,
-    /// When the last checkpoint was done, and how the run stood.
-    last: (Instant, Status),
+    /// When the last checkpoint was done, and the counts then.
+    last: (Instant, Summary),
 }
 
 impl<J: Job> Keeper<J> {
@@ -57,7 +57,7 @@ impl<J: Job> Keeper<J> {
             ledger,
             phase: Phase::Unstarted,
             retired,
-            last: (Instant::now(), run.status().clone()),
+            last: (Instant::now(), run.status().summary),
         })
     }
 
@@ -81,10 +81,11 @@ impl<J: Job> Keeper<J> {
         Ok(())
     }
 
-    /// When the next checkpoint should be taken, if anything has happened since the last.
+    /// When the next checkpoint should be taken, if a record has come or gone since the last. The
+    /// watermark is no news, as processing time moves with each waking.
     fn due(&self) -> Option<Instant> {
-        let (time, status) = &self.last;
-        let has_news = *self.run.status() != *status;
+        let (time, summary) = self.last;
+        let has_news = self.run.status().summary != summary;
         time.checked_add(self.ledger.every)
             .filter(|_| has_news && !self.ledger.holds_results.get())
     }
@@ -93,7 +94,7 @@ impl<J: Job> Keeper<J> {
         let Some(folder) = &self.ledger.folder else {
             return Ok(());
         };
-        self.job.signal(&mut Signal::Save)?;
+        let saved = self.job.signal(&mut Signal::Save);
         let mut parts = self.ledger.parts.borrow_mut();
         let filled = parts.iter_mut().map(|part| {
             let (blocks, file) = (take(&mut part.blocks), part.file.take());
@@ -110,6 +111,7 @@ impl<J: Job> Keeper<J> {
             parts: filled.chain(self.retired.iter().cloned()).collect(),
         };
         drop(parts);
+        saved?;
         if !self.ledger.is_doomed.take() {
             #[cfg(feature = "cluster")]
             self.run
@@ -123,7 +125,7 @@ impl<J: Job> Keeper<J> {
             );
             self.job.signal(&mut Signal::Committed)?;
         }
-        self.last = (Instant::now(), self.run.status().clone());
+        self.last = (Instant::now(), self.run.status().summary);
         Ok(())
     }
 }

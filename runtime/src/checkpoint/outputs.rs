@@ -66,6 +66,7 @@ pub(crate) struct FileMark {
 pub(crate) struct Outpost {
     /// `None` unless the run is durable.
     slot: Option<Slot>,
+    is_main: bool,
     is_open: bool,
 }
 
@@ -80,6 +81,7 @@ impl Outpost {
         let Some(ledger) = run.ledger.as_ref() else {
             return sink.open().map(|()| Self {
                 slot: None,
+                is_main,
                 is_open: true,
             });
         };
@@ -95,6 +97,7 @@ impl Outpost {
         }
         Ok(Self {
             slot: Some(ledger.add(name, &label, Identity::default())),
+            is_main,
             is_open: false,
         })
     }
@@ -109,7 +112,13 @@ impl Outpost {
         let outcome = match signal {
             Signal::Open => sink.open().map(|()| self.is_open = true),
             _ if !self.is_open => Ok(()),
-            Signal::Save => return Some(Self::save(slot, sink)),
+            Signal::Save => {
+                return Some(match Self::save(slot, sink) {
+                    // A branch that has had enough does not stop the main line.
+                    Err(halt) if !self.is_main && !halt.is_error() => Ok(()),
+                    flow => flow,
+                });
+            }
             Signal::Committed => sink.committed(),
             _ => return None,
         };

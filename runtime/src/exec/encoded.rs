@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Ahead, Appetite, Downstream, Outpost, Run, Signal};
-use crate::flow::{Flow, Meta, Push};
+use crate::flow::{Flow, Halt, Meta, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
 use crate::{Error, Timestamp};
@@ -149,8 +149,12 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
         if self.is_main {
             self.run.status().summary.records_out += std::mem::take(&mut self.written);
         }
+        if let (Signal::Save, true) = (&signal, self.is_main && self.has_halted) {
+            // The reader of a pipe has left. That ends the run, but the job is not finished.
+            return Err(Halt::done());
+        }
         if let Some(flow) = self.outpost.intercept(&mut self.sink, signal) {
-            return flow;
+            return self.note(flow, 0);
         }
         let flow = match signal {
             Signal::Close => self.sink.close().map_err(Into::into),

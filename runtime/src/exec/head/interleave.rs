@@ -3,7 +3,7 @@
 //! Only the `event_time` stage knows a record's time, and the choice of the next lane depends on
 //! it. So the records go down one at a time, and the stage is asked after each.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::reader::Reader;
@@ -68,6 +68,7 @@ impl<T> Interleave<T> {
             let mut origin = Origin::NONE;
             if let Some(event) = batch.events.pop_front() {
                 origin = event.origin;
+                rows_read.fetch_add(1, Ordering::Relaxed);
                 #[cfg(feature = "cluster")]
                 let event = crate::flow::Event {
                     origin: ticket(
@@ -81,10 +82,12 @@ impl<T> Interleave<T> {
                 lane.watermark =
                     ask(down)?.map_or(lane.watermark, |time| time.newest.max(lane.watermark));
             } else if lane.may_read() {
+                // A record counts when its turn comes: until then a restart reads it again.
+                let read_ahead = AtomicU64::new(0);
                 match reader.read_lane(
                     index,
                     reader.run.tuning.chunk.unwrap_or(CHUNK),
-                    rows_read,
+                    &read_ahead,
                 )? {
                     Next::Chunk(chunk) | Next::Urgent(chunk) => {
                         chunk.play(batch)?;

@@ -10,7 +10,7 @@ use parquet::errors::ParquetError;
 use super::WriteParquet;
 use super::builder::Builder;
 use super::groups::{Encoder, Group, Spool, Spooled};
-use crate::checkpoint::{Fingerprint, refusal};
+use crate::checkpoint::{Fingerprint, refusal, sync_folder};
 use crate::row::Layout;
 use crate::sink::file::{cannot_write, cut_to, mark};
 use crate::{Bookmark, Error, Halt};
@@ -92,6 +92,7 @@ impl<W: Write> WriteParquet<W> {
             Some(file) => mark(file).map(Some),
             None => File::open(journal.path.with_extension(""))
                 .and_then(|file| file.sync_all())
+                .and_then(|()| journal.path.parent().map_or(Ok(()), sync_folder))
                 .map(|()| None),
         };
         let content = content.map_err(|cause| cannot_write(&journal.path, cause))?;
