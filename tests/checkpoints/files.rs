@@ -10,15 +10,21 @@ use fuseline::Error;
 use fuseline::prelude::*;
 
 use crate::crash::{Row, rows, write_rows};
-use crate::{SELDOM, assert_says};
+use crate::{SELDOM, assert_says, fixture};
 
 const NEVER: u64 = u64::MAX;
+
+const SMALL_CHUNKS: Tuning = Tuning {
+    chunk: Some(40),
+    partitions: None,
+    strategy: None,
+};
 
 /// Small chunks, and a checkpoint after each.
 macro_rules! run {
     ($folder:expr, $($pipeline:tt)*) => {
         pipeline!($($pipeline)*)
-            .tuning(Tuning { chunk: Some(40), ..Tuning::default() })
+            .tuning(SMALL_CHUNKS)
             .checkpoint($folder.join("state"), Duration::ZERO)
             .run()
     };
@@ -168,15 +174,40 @@ fn a_followed_file_is_resumed() {
     }
 }
 
+#[test]
+fn a_branch_that_has_had_enough_stays_so() {
+    let copy = |folder: &Path, bad| {
+        let job = pipeline! {
+            read_csv::<Row>(folder.join("in*.csv")) | try_map(fail_at(bad)) | event_time(ts in ms, max_delay 3s)
+            | tee(take(130) | key_by(id) | window(tumbling 1m) | aggregate(Count) | write_csv(folder.join("out.csv")))
+        };
+        job.checkpoint(folder.join("state"), Duration::ZERO)
+            .tuning(SMALL_CHUNKS)
+            .for_each(drop)
+    };
+    let (unbroken, broken) = (two_files(), two_files());
+    assert!(
+        [100, 200, 500]
+            .into_iter()
+            .all(|bad| copy(broken.path(), bad).is_err())
+    );
+    let [unbroken, resumed] = [unbroken, broken].map(|folder| {
+        copy(folder.path(), NEVER).unwrap();
+        fs::read_to_string(folder.path().join("out.csv")).unwrap()
+    });
+    assert_eq!((resumed.lines().count(), resumed), (6, unbroken));
+}
+
 /// `v1/files` was taken of `two_files()` by a run that failed at row 500.
 #[test]
 fn the_first_releases_checkpoint_of_files_opens() {
     let (unbroken, broken) = (two_files(), two_files());
     let (unbroken, folder) = (unbroken.path(), broken.path());
     copy(unbroken, "in*.csv", "out.csv", NEVER).unwrap();
+    copy(folder, "in*.csv", "out.csv", 500).unwrap_err();
+    fixture::keep_if_new("files", &folder.join("state"));
     copy(folder, "in*.csv", "out.csv", 550).unwrap_err();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/checkpoints/v1/files");
-    fs::copy(fixture, folder.join("state/checkpoint")).unwrap();
+    fixture::put_back("files", &folder.join("state"));
     // It does not read row 400 again.
     copy(folder, "in*.csv", "out.csv", 400).unwrap();
     assert_eq!(

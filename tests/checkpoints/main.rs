@@ -2,7 +2,12 @@
 
 #[path = "../support/crash.rs"]
 mod crash;
+#[cfg(unix)]
+mod ctrl_c;
 mod files;
+mod fixture;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod kills;
 mod refusals;
 mod restarts;

@@ -66,6 +66,32 @@ fn a_changed_stage_is_named() {
     );
 }
 
+#[test]
+fn a_changed_join_is_named() {
+    macro_rules! joined {
+        ($folder:expr, $key:ident, $($how:tt)*) => {
+            suspended! {
+                $folder,
+                key_by(ts) | join(rows(2, 9, 2) | map(|r| Pair { ts: r.ts, other: r.ts + 1 })
+                    | event_time(ts in ms, max_delay 5s) | key_by($key), $($how)*)
+            }
+        };
+    }
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Pair {
+        ts: i64,
+        other: i64,
+    }
+
+    let folder = &tempfile::tempdir().unwrap();
+    joined! { folder, ts, between -1s..=1s }.unwrap();
+    assert_says(joined! { folder, ts, between -1s..=2s }, &["the range was"]);
+    assert_says(
+        joined! { folder, other, between -1s..=1s },
+        &["key_by(other)"],
+    );
+}
+
 #[derive(Default, Serialize, Deserialize)]
 struct Tally<T> {
     count: T,
@@ -125,6 +151,21 @@ fn a_torn_or_corrupt_checkpoint_is_no_fresh_start() {
     fs::write(&path, good).unwrap();
     fs::write(folder.path().join("checkpoint.new"), "torn by a kill").unwrap();
     assert_eq!(keep::<u8>(folder).unwrap().records_in, 3);
+}
+
+#[test]
+fn a_later_version_is_refused() {
+    let folder = &tempfile::tempdir().unwrap();
+    // The header of version 2, an empty body, and their CRC-32.
+    fs::write(
+        folder.path().join("checkpoint"),
+        b"FUSELINE\x02\0\0\0\xbc\x4d\xad\xcb",
+    )
+    .unwrap();
+    assert_says(
+        keep::<u8>(folder),
+        &["has format version 2", "reads version 1"],
+    );
 }
 
 #[cfg(target_os = "linux")]

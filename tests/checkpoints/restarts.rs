@@ -119,6 +119,58 @@ fn collect_loses_nothing_to_a_failed_run() {
     assert_eq!(run(-1).unwrap(), Vec::from_iter(0..5_000));
 }
 
+/// Counts the checkpoints, and keeps the results.
+#[derive(Clone, Default)]
+struct Witness(Arc<Mutex<(usize, Vec<u64>)>>);
+
+impl Sink<Windowed<(), u64>> for Witness {
+    fn write(&mut self, window: Windowed<(), u64>) -> Result<(), Halt> {
+        self.0.lock().unwrap().1.push(window.value);
+        Ok(())
+    }
+
+    fn committed(&mut self) -> Result<(), Error> {
+        self.0.lock().unwrap().0 += 1;
+        Ok(())
+    }
+}
+
+#[test]
+fn processing_time_is_no_reason_to_save_and_what_comes_due_meanwhile_fires() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, witness) = (folder.path().join("log"), Witness::default());
+    std::fs::write(&log, "a\n").unwrap();
+    let clock = ManualClock::new(Timestamp::from_millis(0));
+    let run_during = |script: &dyn Fn(&Control)| {
+        let control = Control::new();
+        let job = pipeline! {
+            follow(&log) | processing_time | window_all(tumbling 1h) | aggregate(Count) | sink(witness.clone())
+        };
+        let job = job
+            .control(&control)
+            .clock(&clock)
+            .checkpoint(folder.path().join("state"), Duration::ZERO);
+        std::thread::scope(|scope| {
+            scope.spawn(|| job.run().unwrap());
+            script(&control);
+            control.suspend();
+        });
+    };
+    run_during(&|control| {
+        let mut status = control.wait_until(|status| status.summary.records_in == 1);
+        for _ in 0..5 {
+            clock.advance(Duration::from_secs(1));
+            status = control.wait_until(|now| now.watermark > status.watermark);
+        }
+    });
+    // The start, the record and the suspension.
+    assert_eq!(*witness.0.lock().unwrap(), (3, vec![]));
+
+    clock.advance(Duration::from_secs(3_600));
+    run_during(&|control| drop(control.wait_until(|status| status.summary.records_out == 1)));
+    assert_eq!(witness.0.lock().unwrap().1, [1]);
+}
+
 /// A user's sink that is exactly once.
 struct Shelf {
     numbers: Arc<Mutex<Vec<u64>>>,

@@ -1,10 +1,7 @@
 //! For every stage with state: stopping and resuming at any record gives what an unbroken run gives,
 //! and so does resuming from the checkpoint in `v1/`, which the first release wrote.
-//!
-//! Those files never change. `FUSELINE_NEW_FIXTURES=1` writes the ones that are missing.
 
 use std::fmt::Debug;
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,9 +9,9 @@ use fuseline::__private::{Strategy, Tuning};
 use fuseline::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::SELDOM;
 use crate::crash::{Dice, Row, rows};
 use crate::script::Script;
+use crate::{SELDOM, fixture};
 
 const ROWS: u64 = 60;
 const FIXTURE_STOP: u64 = 37;
@@ -61,22 +58,17 @@ fn check(name: &str, job: &Job) {
         }
         let (rest, summary) = run(seed, END, Some(folder.path()));
         assert_eq!([resumed, rest].concat(), unbroken, "{name}, seed {seed}");
-        // What a source reads past a `take` or ahead in a lane is not fixed.
+        // What a source reads past a `take` is not fixed.
         let counts = |mut summary: Summary| (summary.records_in = 0, summary);
         assert_eq!(counts(summary), counts(total), "{name}, seed {seed}");
         assert!(summary.records_in == total.records_in || name == "take");
         assert_eq!(run(seed, END, Some(folder.path())), (Vec::new(), summary));
     }
 
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/checkpoints/v1")
-        .join(name);
     let folder = tempfile::tempdir().unwrap();
     let (before, _) = run(1, FIXTURE_STOP, Some(folder.path()));
-    if std::env::var_os("FUSELINE_NEW_FIXTURES").is_some() && !fixture.exists() {
-        fs::copy(folder.path().join("checkpoint"), &fixture).unwrap();
-    }
-    fs::copy(&fixture, folder.path().join("checkpoint")).unwrap();
+    fixture::keep_if_new(name, folder.path());
+    fixture::put_back(name, folder.path());
     let (after, _) = run(1, END, Some(folder.path()));
     assert_eq!(
         [before, after].concat(),
@@ -112,6 +104,26 @@ enum Mood {
     },
 }
 
+/// A user's aggregate that depends on the order of its records.
+struct Mixed;
+
+impl Aggregate<Row> for Mixed {
+    type Acc = i32;
+    type Output = i32;
+
+    fn create(&self) -> i32 {
+        1
+    }
+
+    fn add(&self, acc: &mut i32, row: &Row) {
+        *acc = (3 * *acc + row.vc) % 101;
+    }
+
+    fn result(&self, acc: &i32) -> i32 {
+        *acc
+    }
+}
+
 fn odd(row: &Row) -> Option<f64> {
     (row.vc % 2 != 0).then_some(f64::from(row.vc) / 7.0)
 }
@@ -121,6 +133,7 @@ stages! {
     rolling: pipeline! {
         rows | key_by(id) | reduce(|a, b| Row { vc: (3 * a.vc + b.vc) % 101, ..b })
         | key_by(|r| r.vc % 3) | max_by(vc) | key_by(id, number) | sum(vc)
+        | key_by(id) | aggregate(Mixed)
     };
     aggregates: pipeline! {
         rows | event_time(ts in ms, max_delay 3s) | key_by(id) | window(tumbling 10s, offset 1s)
@@ -173,6 +186,16 @@ stages! {
     interval_join: pipeline! {
         rows | event_time(ts in ms, max_delay 3s) | key_by(id)
         | left_join(right | event_time(ts in ms, max_delay 3s) | key_by(id), between -1s..=500ms)
+    };
+    co_group: pipeline! {
+        rows | event_time(ts in ms, max_delay 3s) | key_by(id)
+        | co_group(right | event_time(ts in ms, max_delay 3s) | key_by(id), session 400ms, |_, window, left, right, out| {
+            out.emit((window, left.to_vec(), right.to_vec()));
+        })
+    };
+    evictor: pipeline! {
+        rows | event_time(ts in ms, max_delay 3s) | key_by(id) | window(global) | trigger(count 2)
+        | evict(older 2s) | aggregate(Mixed)
     };
     sort_by_time: pipeline!(rows | event_time(ts in ms, max_delay 2s) | sort_by_time | on_late(drop));
     max_jump: pipeline! {

@@ -7,6 +7,10 @@ mod pages {
     #[doc = include_str!("../../README.md")]
     struct Readme;
 
+    #[cfg(feature = "checkpoint")]
+    #[doc = include_str!("../../docs/checkpoints.md")]
+    struct Checkpoints;
+
     #[doc = include_str!("../../docs/coming-from-flink.md")]
     struct ComingFromFlink;
 

@@ -1,14 +1,16 @@
 //! Runs each example as its reader would, and compares what it prints with the file beside this one.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 const SENSORS: &str = include_str!("../../examples/data/sensors.txt");
 
-fn run(example: &str, args: &[&str], stdin: &str) -> Output {
-    let mut child = Command::new(env!("CARGO"))
+fn start(example: &str, args: &[&str]) -> Child {
+    Command::new(env!("CARGO"))
         .args(["run", "--quiet", "--example", example, "--"])
         .args(args)
         .current_dir(env!("CARGO_MANIFEST_DIR"))
@@ -16,7 +18,11 @@ fn run(example: &str, args: &[&str], stdin: &str) -> Output {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
-        .unwrap();
+        .unwrap()
+}
+
+fn run(example: &str, args: &[&str], stdin: &str) -> Output {
+    let mut child = start(example, args);
     child
         .stdin
         .take()
@@ -74,29 +80,71 @@ fn water_sensors_names_a_bad_line() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("stdin, line 3: expected id,ts,vc"));
 }
 
-// The real clock decides these two. A window may end between the lines, so each allows for that.
+#[test]
+fn nexmark_agrees_with_its_naive_queries() {
+    // Twelve seconds of events, so that windows close on the way.
+    let table = printed("nexmark", &["120000"], "");
+    assert_eq!(
+        table
+            .lines()
+            .filter(|line| line.starts_with("| q") && !line.contains("| 0 |"))
+            .count(),
+        1 + 9,
+        "{table}"
+    );
+}
+
+/// The lines that `example` prints for two readings of one sensor, while its socket stays open and
+/// silent. The real clock decides, so a window may end between the two: `is_last` knows the second's line.
+fn while_connected(example: &str, is_last: impl Fn(&str) -> bool) -> Vec<String> {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut child = start(example, &[&listener.local_addr().unwrap().to_string()]);
+    let (hang_up, patience) = mpsc::channel::<()>();
+    let server = thread::spawn(move || {
+        let mut socket = listener.accept().unwrap().0;
+        socket.write_all(b"s1,1000,7\ns1,2000,8\n").unwrap();
+        patience.recv_timeout(Duration::from_secs(60))
+    });
+    let mut lines = Vec::new();
+    for line in BufReader::new(child.stdout.as_mut().unwrap()).lines() {
+        lines.push(line.unwrap());
+        if is_last(&lines[lines.len() - 1]) {
+            hang_up
+                .send(())
+                .expect("nothing was printed until the socket closed");
+        }
+    }
+    assert!(child.wait().unwrap().success());
+    server.join().unwrap().unwrap();
+    lines
+}
 
 #[test]
 fn socket_reduce() {
-    let output = printed("socket_reduce", &[&serve("s1,1000,7\ns1,2000,8\n")], "");
-    let line = |ts, vc| format!("WaterSensor {{ id: \"s1\", ts: {ts}, vc: {vc} }}\n");
+    let lines = while_connected("socket_reduce", |line| line.contains("ts: 2000"));
+    let line = |ts, vc| format!("WaterSensor {{ id: \"s1\", ts: {ts}, vc: {vc} }}");
     assert!(
-        [line(2000, 15), line(1000, 7) + &line(2000, 8)].contains(&output),
-        "{output}"
+        lines == [line(2000, 15)] || lines == [line(1000, 7), line(2000, 8)],
+        "{lines:?}"
     );
 }
 
 #[test]
 fn socket_aggregate() {
-    let output = printed("socket_aggregate", &[&serve("s1,1000,7\ns1,2000,8\n")], "");
+    let lines = while_connected("socket_aggregate", |line| !line.ends_with(" 7"));
     let mut averages = Vec::new();
-    for line in output.lines() {
+    for line in &lines {
         let [start, end, "s1", average] = line.split(' ').collect::<Vec<_>>()[..] else {
             panic!("{line}")
         };
-        let second = |time: &str| time.parse::<jiff::Timestamp>().unwrap().as_second();
-        assert_eq!((second(start) % 5, second(end) - second(start)), (0, 5));
+        let time = |time: &str| time.parse::<jiff::Timestamp>().unwrap();
+        let (start, end) = (time(start).as_second(), time(end));
+        assert_eq!((start % 5, end.as_second() - start), (0, 5));
+        assert!(
+            end <= jiff::Timestamp::now(),
+            "printed before its window ended"
+        );
         averages.push(average);
     }
-    assert!(averages == ["7.5"] || averages == ["7", "8"], "{output}");
+    assert!(averages == ["7.5"] || averages == ["7", "8"], "{lines:?}");
 }
