@@ -6,6 +6,7 @@
 mod cases;
 mod cells;
 mod corpus;
+mod flink;
 #[path = "../support/settings.rs"]
 mod settings;
 
@@ -13,5 +14,5 @@ mod settings;
 fn every_case_in_the_corpus_has_a_test() {
     let mut tested = cases::NAMES.to_vec();
     tested.sort_unstable();
-    assert_eq!(corpus::case_names(), tested);
+    assert_eq!(flink::case_names(), tested);
 }

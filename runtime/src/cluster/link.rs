@@ -198,9 +198,13 @@ impl Courier {
             Ok(network) => network,
             Err(cause) => return self.fail(format!("cannot start the cluster's threads: {cause}")),
         };
-        // The run's own threads need the processor.
+        // The run's own threads need the processor, and a worker that has no timer never parks.
         let config = WorkerConfig::default().idle_spin(Duration::ZERO);
-        let mut worker = Worker::new(config, Allocator::Tcp(builders.remove(0).build()), None);
+        let mut worker = Worker::new(
+            config,
+            Allocator::Tcp(builders.remove(0).build()),
+            Some(Instant::now()),
+        );
 
         let (mut letters, mut notices) = (InputHandleVec::new(), InputHandleVec::new());
         let delivered = self.build(&mut worker, &mut letters, &mut notices);
@@ -334,4 +338,6 @@ impl Courier {
 fn notify(notices: &mut InputHandleVec<u64, Notice>, peers: &[Peer], failure: Option<&str>) {
     let notice = |peer: &Peer| (peer.index, failure.map(String::from));
     notices.send_batch(&mut peers.iter().map(notice).collect());
+    // Only the end of an epoch empties timely's buffers.
+    notices.advance_to(notices.time() + 1);
 }

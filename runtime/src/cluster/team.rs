@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::task::Waker;
 
@@ -73,7 +73,7 @@ impl Team {
     /// Which of `processes` keeps the state of `key`. The plan shows that all hash alike.
     #[inline]
     pub(crate) fn owner_of(key: &impl Hash, processes: usize) -> usize {
-        (((hash(key) >> 32) * processes as u64) >> 32) as usize
+        hash(key) as usize % processes
     }
 
     pub(crate) fn name(&self, process: usize) -> String {
@@ -215,11 +215,12 @@ impl Drop for Team {
     }
 }
 
+/// Unlike the hash of a table, it is the same in every process.
 #[inline]
-fn hash(key: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
+fn hash(key: &impl Hash) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
     key.hash(&mut hasher);
-    hasher.finish()
+    hasher.finalize()
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<Block, Error> {
