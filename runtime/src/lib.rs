@@ -94,6 +94,8 @@ mod operator;
 mod pipeline;
 mod place;
 mod plan;
+mod prefetch;
+mod radix;
 mod row;
 mod summary;
 

@@ -1,6 +1,6 @@
 use super::Slot;
 use crate::exec::{Appetite, Downstream, Job, Progress, Signal};
-use crate::flow::{Flow, Halt, Meta, Push};
+use crate::flow::{Flow, Halt, Meta, Play, Push};
 use crate::place::Origin;
 use crate::{Error, Timestamp};
 
@@ -48,9 +48,8 @@ impl<T, X: Push<T>> Push<T> for Kept<X> {
         self.inner.watermark(watermark, origin)
     }
 
-    #[inline(always)]
-    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
-        self.inner.extend(records)
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        self.inner.host(records)
     }
 }
 

@@ -6,27 +6,21 @@ use std::time::Instant;
 use super::pace::Pace;
 use super::{Ahead, Downstream, HELD, Run, Signal, Strategy};
 use crate::Timestamp;
-use crate::flow::{Batch, Flow, Halt, Meta, Push};
+use crate::flow::{Batch, Flow, Halt, Meta, Play, Push};
 use crate::place::Origin;
 
 /// How many chunks per thread may be on their way.
 const AHEAD: usize = 3;
 
 /// A stretch of a stream that any thread can push.
-pub(super) trait Playable<T>: Send {
+pub(super) trait Playable<T>: Play<T> + Send {
     /// About how many records it holds.
     fn len(&self) -> usize;
-
-    fn play(self, out: &mut impl Push<T>) -> Flow;
 }
 
 impl<T: Send> Playable<T> for Batch<T> {
     fn len(&self) -> usize {
         self.events.len()
-    }
-
-    fn play(self, out: &mut impl Push<T>) -> Flow {
-        Batch::play(self, out)
     }
 }
 
@@ -95,7 +89,7 @@ impl Dispatcher {
                 }
             }
             let (records, start) = (chunk.len(), since);
-            chunk.play(down)?;
+            down.host(chunk)?;
             self.passed(records, &mut since, down);
             self.pace.worked(records, since - start);
         }
@@ -120,7 +114,7 @@ impl Dispatcher {
             |(chunk, mut piece)| {
                 let (records, start) = (chunk.len(), Instant::now());
                 piece.start();
-                let flow = chunk.play(&mut piece);
+                let flow = piece.host(chunk);
                 piece.seal();
                 (piece, flow, records, start.elapsed())
             },

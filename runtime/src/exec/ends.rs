@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::{Ahead, Appetite, Downstream, Nature, Outpost, Run, Signal};
-use crate::flow::{Flow, Meta, Push};
+use crate::flow::{Flow, Meta, Play, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
 use crate::{Error, Timestamp};
@@ -245,14 +245,16 @@ impl<T, A, F: Fn(A, T) -> A> Push<T> for Partial<'_, A, F> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
-        let start = (self.acc.take().expect(AT_REST), self.records);
-        let (acc, records) = records.fold(start, |(acc, count), (record, _)| {
-            ((self.fold)(acc, record), count + 1)
-        });
-        (self.acc, self.records) = (Some(acc), records);
-        Ok(())
+    #[inline(never)]
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        let mut local = Partial {
+            acc: self.acc.take(),
+            ..*self
+        };
+        assert!(local.acc.is_some(), "{AT_REST}");
+        let flow = records.play(&mut local);
+        *self = local;
+        flow
     }
 }
 
@@ -273,9 +275,8 @@ impl<T, A, I, F: Fn(A, T) -> A, C> Push<T> for Totalling<'_, A, I, F, C> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
-        self.so_far.extend(records)
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        self.so_far.host(records)
     }
 }
 
@@ -314,7 +315,7 @@ where
         Appetite {
             ahead: Ahead::Other,
             pieces: true,
-            chunk: usize::MAX,
+            chunk: 8 * super::CACHED,
             watermarks: false,
             step: usize::MAX,
         }

@@ -1,11 +1,12 @@
 //! A run of stateless stages, as the one body that the macro wrote for them.
 
+use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Appetite, Downstream, LaneTime, Nature, Run, Signal, Stage, Timing};
-use crate::flow::{Flow, Meta, Push};
+use crate::flow::{Flow, Meta, Play, Push};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
 use crate::time::{Spelled, nanos};
@@ -276,14 +277,58 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
         self.out.seal();
     }
 
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        self.out.host(Through {
+            body: &*self.body,
+            scratch: &mut self.scratch,
+            marks: &mut self.marks,
+            rest: Records(records, PhantomData),
+        })
+    }
+}
+
+/// A borrowed body. With a loop before it, it is a loop; with a stage after it, it is a stage.
+struct Through<'a, B, S, R> {
+    body: &'a B,
+    scratch: &'a mut S,
+    marks: &'a mut Marks,
+    rest: R,
+}
+
+/// Names the records that go into a [`Through`].
+struct Records<T, L>(L, PhantomData<fn(T)>);
+
+impl<T, B: Body<T>, L: Play<T>> Play<B::Out> for Through<'_, B, B::Scratch, Records<T, L>> {
+    #[inline(always)]
+    fn play(self, out: &mut impl Push<B::Out>) -> Flow {
+        let mut marks = *self.marks;
+        let flow = self.rest.0.play(&mut Through {
+            body: self.body,
+            scratch: self.scratch,
+            marks: &mut marks,
+            rest: out,
+        });
+        *self.marks = marks;
+        flow
+    }
+}
+
+impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Through<'_, B, B::Scratch, &mut P> {
+    #[inline(always)]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        self.body
+            .push(self.scratch, self.marks, record, meta, self.rest)
+    }
+
+    #[inline(always)]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        self.marks.forward(watermark, origin, self.rest)
+    }
+
     #[inline(always)]
     fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
-        let mut marks = self.marks;
-        let flow = self
-            .body
-            .extend(&mut self.scratch, &mut marks, records, &mut self.out);
-        self.marks = marks;
-        flow
+        self.body
+            .extend(self.scratch, self.marks, records, self.rest)
     }
 }
 

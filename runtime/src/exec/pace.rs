@@ -13,9 +13,9 @@ const LONGEST_LAP: Duration = Duration::from_secs(2);
 
 /// A chunk should take about this long: far longer than handing it to a thread, far shorter than
 /// anyone would notice.
-const CHUNK_NANOS: f64 = 750_000.0;
+const CHUNK_NANOS: f64 = 3_000_000.0;
 /// Enough for pre-aggregation to shrink a chunk well.
-const LARGEST_PIECE: usize = 1 << 17;
+const LARGEST_PIECE: usize = 1 << 18;
 
 /// Runs in laps, each either direct or in pieces. The faster way gets ever longer laps.
 pub(super) struct Pace {
@@ -86,6 +86,7 @@ impl Pace {
             Some(self.lap.time.as_nanos() as f64 / self.lap.records.max(1) as f64);
         let was_trial = self.lap.length <= TRIAL;
         let (in_pieces, length) = match self.costs {
+            _ if threads() == 1 => (false, LONGEST_LAP),
             _ if pieces_pay() => (true, 2 * TRIAL),
 
             [Some(direct), Some(pieces)] if was_trial => {

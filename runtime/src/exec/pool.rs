@@ -81,6 +81,10 @@ impl Pool {
                     produced += 1;
                 }
                 if consumed == produced {
+                    // The scope would put this thread to sleep until the last helper has left.
+                    (0..YIELDS)
+                        .take_while(|_| board.lists().helpers > 0)
+                        .for_each(|_| thread::yield_now());
                     return Ok(());
                 }
                 let result = board
@@ -165,7 +169,10 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         let mut lists = self.lists();
         while let Some(task) = lists.tasks.pop_front() {
             drop(lists);
-            lists = self.perform(task);
+            drop(self.perform(task));
+            // The caller may be waiting, within `consume`, for help with another board.
+            rayon::yield_now();
+            lists = self.lists();
         }
         lists.helpers -= 1;
     }

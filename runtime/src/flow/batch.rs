@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 
-use super::{Flow, Meta, Push};
+use super::{Flow, Meta, Play, Push};
 use crate::Timestamp;
 use crate::place::Origin;
 
@@ -18,7 +18,7 @@ pub(crate) struct Event<T> {
 }
 
 impl<T> Event<T> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn play(self, out: &mut impl Push<T>) -> Flow {
         match self.record {
             Some(record) => out.record(record, Meta::new(self.time, self.origin)),
@@ -40,11 +40,15 @@ impl<T> Batch<T> {
         let events: VecDeque<_> = self.events.drain(..len.min(self.events.len())).collect();
         (!events.is_empty()).then_some(Self { events, ..*self })
     }
+}
 
-    pub(crate) fn play(self, out: &mut impl Push<T>) -> Flow {
-        self.events
-            .into_iter()
-            .try_for_each(|event| event.play(out))
+impl<T> Play<T> for Batch<T> {
+    #[inline(always)]
+    fn play(self, out: &mut impl Push<T>) -> Flow {
+        for event in self.events {
+            event.play(out)?;
+        }
+        Ok(())
     }
 }
 

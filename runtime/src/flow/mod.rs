@@ -52,7 +52,17 @@ pub trait Push<T> {
     /// Ends a piece, on the thread that filled it, even after a halt.
     fn seal(&mut self) {}
 
-    /// Takes a run of records. Stages override this to keep their state in registers.
+    /// Runs a loop that pushes into it. A stage overrides this to give the loop a stand-in on the
+    /// stack, whose fields the compiler can keep in registers.
+    #[inline(never)]
+    fn host(&mut self, records: impl Play<T>) -> Flow
+    where
+        Self: Sized,
+    {
+        records.play(self)
+    }
+
+    /// Takes a run of records that have no raw text. A fused body overrides this to sieve them.
     #[inline(always)]
     fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
         for (record, meta) in records {
@@ -60,4 +70,10 @@ pub trait Push<T> {
         }
         Ok(())
     }
+}
+
+/// A loop that pushes a stretch of a stream.
+pub trait Play<T> {
+    /// Runs it. It must inline, or the stand-ins of [`Push::host`] gain nothing.
+    fn play(self, out: &mut impl Push<T>) -> Flow;
 }

@@ -41,6 +41,7 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
     type Out = L::Out;
     type State = Lease<L::State>;
     type Scratch = L::Scratch;
+    const EMITS_AT_ONCE: bool = L::EMITS_AT_ONCE;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add("the ttl", Spelled(self.ttl));

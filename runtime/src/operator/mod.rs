@@ -8,6 +8,7 @@
 //! 2. under one watermark, by the time at which they were due;
 //! 3. at one time, by *rank*: the position of the record that opened the window or the key.
 
+mod agenda;
 mod aggregation;
 mod emitter;
 mod expiring;
@@ -16,7 +17,7 @@ mod interval_join;
 mod late;
 mod one_record;
 mod per_key;
-mod prefetch;
+
 mod process;
 mod reducer;
 mod reductions;
@@ -31,7 +32,7 @@ use std::hash::Hash;
 pub use aggregation::Aggregation;
 pub use emitter::{Emitter, WindowEmitter};
 pub use expiring::Expiring;
-pub(crate) use index::{Hasher, Index};
+pub(crate) use index::Hasher;
 pub use interval_join::IntervalJoin;
 pub use late::{DivertLate, DropLate, FailOnLate, OnLate};
 pub use one_record::{IntoField, OneRecord, Pick};
@@ -69,6 +70,9 @@ pub trait Operator<K>: Send + Sync {
 
     /// Whether [`combines`](Self::combines) can be true. If not, no code is made for it.
     const MAY_COMBINE: bool = false;
+
+    /// Whether most records give a result at once, so that the next stage belongs in the hot loop.
+    const EMITS_AT_ONCE: bool = false;
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, identity: &mut Identity);
@@ -146,16 +150,31 @@ pub trait Operator<K>: Send + Sync {
         unreachable!("this operator does not combine")
     }
 
-    /// Takes a part, in the place of its first record.
+    /// Takes all the parts of the pane that holds `time` at once, if it has none of its own for
+    /// that pane yet, and leaves an empty table in their place. Each comes with its rank.
+    fn adopt(
+        &self,
+        _state: &mut Self::State,
+        _time: Timestamp,
+        _parts: &mut Table<K, (u64, Self::Part)>,
+    ) {
+    }
+
+    /// Takes a part, in the place of its first record, with the number of records to count if it is late.
     fn part(
         &self,
         _state: &mut Self::State,
         _key: &K,
-        _part: Self::Part,
+        _part: (Self::Part, u32),
         _first: Arrival,
         _out: &mut impl Output<K, Self::Out>,
     ) -> Flow {
         unreachable!("this operator does not combine")
+    }
+
+    /// Gives up the empty parts that it has kept for their allocations.
+    fn spare_parts(&self, _state: &mut Self::State) -> impl Iterator<Item = Self::Part> {
+        std::iter::empty()
     }
 }
 

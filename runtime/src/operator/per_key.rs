@@ -1,12 +1,14 @@
 //! The operator whose state is laid out key by key: rolling reductions, `process`, sessions,
 //! count windows and interval joins.
 
+use super::agenda::Agenda;
 use super::table::Table;
-use super::timers::{Timer, Timers};
+use super::timers::Timer;
 use super::{Entry, Key, Operator, Output};
 use crate::aggregate::Arrival;
 use crate::flow::Flow;
 use crate::identity::Identity;
+use crate::prefetch::hint;
 use crate::{Error, Summary, Timestamp};
 
 /// What [`PerKey`] does with one key.
@@ -21,6 +23,11 @@ pub trait Logic<K>: Send + Sync {
     type State: Send;
     /// Buffers that a partition's keys share. They hold nothing between calls.
     type Scratch: Default + Send;
+
+    /// See [`Operator::EMITS_AT_ONCE`].
+    const EMITS_AT_ONCE: bool = false;
+    /// Whether [`is_vacant`](Self::is_vacant) can be true.
+    const MAY_VACATE: bool = true;
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}
@@ -87,69 +94,67 @@ pub struct PerKey<L>(pub L);
 
 /// One partition of a [`PerKey`].
 pub struct Keys<K, S, B> {
-    table: Table<K, S>,
-    /// Beside `table`, slot by slot, so that keys without timers never load it.
-    alarms: Vec<Alarm>,
-    timers: Timers<u32>,
+    /// Each key's rank and state.
+    table: Table<K, (u64, S)>,
+    /// How many of them have the rank [`VACANT`].
+    vacant: usize,
+    agenda: Agenda,
     watermark: Timestamp,
     scratch: B,
 }
 
-/// Each key has one timer that counts. It may ring early, and is then set again: so moving a
-/// key's due time back, as every record of a session does, costs nothing.
-#[derive(Clone, Copy)]
-struct Alarm {
-    rank: u64,
-    set_for: Option<Timestamp>,
-}
-
+/// The rank of a key that is forgotten. It keeps its slot until many are, and may well come back.
 const VACANT: u64 = u64::MAX;
-
-impl<K: Key, S, B> Keys<K, S, B> {
-    #[inline]
-    fn wake_by(&mut self, slot: usize, time: Timestamp) {
-        let alarm = &mut self.alarms[slot];
-        if alarm.set_for.is_none_or(|set_for| time < set_for) {
-            alarm.set_for = Some(time);
-            self.timers.set(Timer {
-                time,
-                rank: alarm.rank,
-                target: slot as u32,
-            });
-        }
-    }
-
-    fn forget(&mut self, slot: usize) {
-        self.alarms[slot].rank = VACANT;
-        self.table.remove(slot);
-    }
-}
+/// So few vacant slots are not worth tidying away.
+const FEW: usize = 1024;
 
 impl<L> PerKey<L> {
-    /// Finds a key, or adds it with `rank`.
+    /// Drops the vacant keys if they are many, and plans the timers anew.
     #[inline(never)]
-    fn admit<'a, K: Key>(
-        &self,
-        table: &'a mut Table<K, L::State>,
-        alarms: &mut Vec<Alarm>,
-        key: &K,
-        rank: u64,
-    ) -> (usize, &'a mut L::State)
+    fn tidy<K: Key>(&self, keys: &mut Keys<K, L::State, L::Scratch>)
     where
         L: Logic<K>,
     {
-        let (slot, state) = table.entry(key, || self.0.create());
-        let alarm = Alarm {
-            rank,
-            set_for: None,
-        };
-        match alarms.get_mut(slot) {
-            Some(old) if old.rank == VACANT => *old = alarm,
-            Some(_) => {}
-            None => alarms.push(alarm),
+        if keys.vacant > keys.table.len() / 4 {
+            keys.table.retain(|(rank, _)| *rank != VACANT);
+            keys.vacant = 0;
         }
-        (slot, state)
+        let dues = keys
+            .table
+            .slots()
+            .iter()
+            .map(|(_, (rank, state))| (*rank, self.0.due(state)));
+        keys.agenda.plan(dues, keys.watermark);
     }
+
+    /// Forgets a key, or sees that it is woken at `due`.
+    #[inline(always)]
+    fn follow_up<K: Key>(
+        &self,
+        keys: &mut Keys<K, L::State, L::Scratch>,
+        slot: usize,
+        is_vacant: bool,
+        due: Option<Timestamp>,
+    ) where
+        L: Logic<K>,
+    {
+        let is_untidy = if L::MAY_VACATE && is_vacant {
+            *keys.table.at(slot).1 = (VACANT, self.0.create());
+            keys.vacant += 1;
+            keys.vacant > FEW + keys.table.len() / 4 * 3
+        } else if let Some(time) = due.filter(|&due| keys.agenda.covers(due)) {
+            let (rank, target) = (keys.table.get(slot).1.0, slot as u32);
+            keys.agenda
+                .add(Timer { time, rank, target }, keys.watermark);
+            keys.agenda.is_crowded(keys.table.len())
+        } else {
+            false
+        };
+        if is_untidy {
+            self.tidy(keys);
+        }
+    }
+
     #[inline(never)]
     fn ring<K: Key>(
         &self,
@@ -159,33 +164,34 @@ impl<L> PerKey<L> {
     where
         L: Logic<K>,
     {
-        while let Some(Timer { time, rank, target }) = keys.timers.pop(keys.watermark) {
-            let slot = target as usize;
-            let alarm = &mut keys.alarms[slot];
-            if alarm.rank != rank || alarm.set_for != Some(time) {
+        loop {
+            let Some(timer) = keys.agenda.pop(keys.watermark) else {
+                if keys.agenda.covers(keys.watermark) {
+                    return Ok(());
+                }
+                self.tidy(keys);
                 continue;
+            };
+            if let Some(slot) = keys.agenda.upcoming() {
+                hint(keys.table.slots().as_ptr().wrapping_add(slot));
             }
-            alarm.set_for = None;
-            let (key, state) = keys.table.at(slot);
-            let mut due = self.0.due(state);
-            if due == Some(time) {
-                out.turn(time, rank);
+            let slot = timer.target as usize;
+            let (key, (rank, state)) = keys.table.at(slot);
+            let (mut is_vacant, mut due) = (false, self.0.due(state));
+            if due == Some(timer.time) && *rank == timer.rank {
+                out.turn(timer.time, timer.rank);
                 let visit = Visit {
                     key,
                     state,
                     scratch: &mut keys.scratch,
                     watermark: keys.watermark,
                 };
-                self.0.wake(visit, time, out)?;
+                self.0.wake(visit, timer.time, out)?;
                 due = self.0.due(state);
+                is_vacant = due.is_none() && self.0.is_vacant(state);
             }
-            match due {
-                Some(due) => keys.wake_by(slot, due),
-                None if self.0.is_vacant(state) => keys.forget(slot),
-                None => {}
-            }
+            self.follow_up(keys, slot, is_vacant, due);
         }
-        Ok(())
     }
 }
 
@@ -196,6 +202,7 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     type Out = L::Out;
     type State = Keys<K, L::State, L::Scratch>;
     type Saved = L::State;
+    const EMITS_AT_ONCE: bool = L::EMITS_AT_ONCE;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);
@@ -212,8 +219,8 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     fn state(&self, watermark: Timestamp) -> Self::State {
         Keys {
             table: Table::default(),
-            alarms: Vec::new(),
-            timers: Timers::new(),
+            vacant: 0,
+            agenda: Agenda::new(),
             watermark,
             scratch: Default::default(),
         }
@@ -233,24 +240,22 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         arrival: Arrival,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
-        let (slot, state) = match keys.table.guess(key) {
-            Some(found) => found,
-            None => self.admit(&mut keys.table, &mut keys.alarms, key, arrival.position),
-        };
+        let (slot, (rank, state)) = keys
+            .table
+            .entry(key, || (arrival.position, self.0.create()));
+        if L::MAY_VACATE {
+            keys.vacant -= usize::from(*rank == VACANT);
+            *rank = arrival.position.min(*rank);
+        }
         let visit = Visit {
             key,
             state,
             scratch: &mut keys.scratch,
             watermark: keys.watermark,
         };
-        let due = self.0.record(visit, value, arrival, out);
+        let due = self.0.record(visit, value, arrival, out)?;
         let is_vacant = self.0.is_vacant(state);
-
-        match due? {
-            _ if is_vacant => keys.forget(slot),
-            Some(due) => keys.wake_by(slot, due),
-            None => {}
-        }
+        self.follow_up(keys, slot, is_vacant, due);
         Ok(())
     }
 
@@ -262,7 +267,7 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
         keys.watermark = watermark;
-        if keys.timers.due() > watermark {
+        if keys.agenda.due() > watermark {
             return Ok(());
         }
         self.ring(keys, out)
@@ -270,11 +275,11 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
 
     #[inline]
     fn due(&self, keys: &Self::State) -> Timestamp {
-        keys.timers.due()
+        keys.agenda.due()
     }
 
     fn len(&self, keys: &Self::State) -> usize {
-        keys.table.len()
+        keys.table.len() - keys.vacant
     }
 
     fn new_part(&self) {}
@@ -283,18 +288,15 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         keys.table.prefetch();
     }
 
-    fn export(&self, mut keys: Self::State, into: &mut Vec<Entry<K, L::State>>) {
-        let slots = keys.table.drain().zip(keys.alarms);
-        let live = slots.filter(|(_, alarm)| alarm.rank != VACANT);
-        into.extend(live.map(|((key, saved), Alarm { rank, .. })| Entry { key, rank, saved }));
+    fn export(&self, keys: Self::State, into: &mut Vec<Entry<K, L::State>>) {
+        let entries = keys.table.into_entries().into_iter();
+        let live = entries.filter(|(_, (rank, _))| *rank != VACANT);
+        into.extend(live.map(|(key, (rank, saved))| Entry { key, rank, saved }));
     }
 
     fn import(&self, keys: &mut Self::State, Entry { key, rank, saved }: Entry<K, L::State>) {
         let due = self.0.due(&saved);
-        let (slot, state) = self.admit(&mut keys.table, &mut keys.alarms, &key, rank);
-        *state = saved;
-        if let Some(due) = due {
-            keys.wake_by(slot, due);
-        }
+        let (slot, _) = keys.table.entry(&key, || (rank, saved));
+        self.follow_up(keys, slot, false, due);
     }
 }

@@ -224,6 +224,7 @@ where
     type Out = T;
     type State = Tracked<S>;
     type Scratch = Vec<T>;
+    const EMITS_AT_ONCE: bool = true;
 
     fn describe(&self) -> String {
         "the closure's own state and timers, per key".into()

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::{Reducer, Share, ShareRecord, Yield};
 use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
 use crate::identity::Identity;
+use crate::prefetch::hint;
 use crate::{Either, Error};
 
 /// `reduce`: a left fold in arrival order, from the first record.
@@ -124,6 +125,7 @@ impl<T: Send> Reducer for Buffer<T> {
     type In = T;
     type Acc = Vec<T>;
     const REGROUP: Regroup = Regroup::Never;
+    const COMBINES: bool = true;
 
     #[inline]
     fn carry(&self, record: T) -> T {
@@ -138,6 +140,8 @@ impl<T: Send> Reducer for Buffer<T> {
     #[inline]
     fn add(&self, acc: &mut Vec<T>, record: T, _: Arrival) -> Result<(), Overflow> {
         acc.push(record);
+        // Too many buffers are filled at once for the processor to see where each is going.
+        hint(acc.as_ptr_range().end.wrapping_byte_add(64));
         Ok(())
     }
 
@@ -170,6 +174,7 @@ impl<A: Send, B: Send> Reducer for Sides<A, B> {
     type In = Either<A, B>;
     type Acc = (Vec<A>, Vec<B>);
     const REGROUP: Regroup = Regroup::Never;
+    const COMBINES: bool = true;
 
     #[inline]
     fn carry(&self, record: Either<A, B>) -> Either<A, B> {

@@ -34,6 +34,8 @@ where
     type Out = O;
     type State = R::Acc;
     type Scratch = ();
+    const EMITS_AT_ONCE: bool = true;
+    const MAY_VACATE: bool = false;
 
     fn identify(&self, identity: &mut Identity) {
         self.reducer.identify(identity);

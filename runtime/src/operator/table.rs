@@ -1,14 +1,20 @@
-use super::prefetch::prefetch;
-use super::{Hasher, Index, Key};
+use std::mem::needs_drop;
 
-/// A map whose entries have stable slots. Until one is removed, slots are in order of insertion,
-/// so nothing that is read from it depends on the hash seed.
+use super::Key;
+use super::index::{Hasher, Index};
+use crate::prefetch::prefetch;
+
+/// A map whose entries have *slots*, in order of insertion. So nothing that is read from it depends
+/// on the hash seed.
 pub struct Table<K, V> {
     index: Index,
     entries: Vec<(K, V)>,
-    /// Slots of removed entries. They keep their allocations for the next key.
-    free: Vec<u32>,
     hasher: Hasher,
+    /// Keys that have left, kept for their allocations.
+    spare_keys: Vec<K>,
+    /// How many entries it has had of late. Room that only a burst needed is given up, or it would
+    /// make every later, small use slow.
+    usual_len: usize,
 }
 
 impl<K, V> Default for Table<K, V> {
@@ -16,41 +22,26 @@ impl<K, V> Default for Table<K, V> {
         Self {
             index: Index::default(),
             entries: Vec::new(),
-            free: Vec::new(),
             hasher: Hasher::default(),
+            spare_keys: Vec::new(),
+            usual_len: 0,
         }
     }
 }
 
 impl<K: Key, V> Table<K, V> {
+    #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.index.len()
-    }
-
-    /// A table that hashes as `hasher` does.
-    pub(crate) fn with_hasher(hasher: Hasher) -> Self {
-        Self {
-            hasher,
-            ..Self::default()
-        }
-    }
-
-    /// The entry of `key`, if it is where its hash points. Where keys are seldom new, that leaves
-    /// the hot loop the least to do.
-    #[inline(always)]
-    pub(crate) fn guess(&mut self, key: &K) -> Option<(usize, &mut V)> {
-        let slot = self.index.guess(self.hasher.hash_one(key));
-        let (found, value) = self.entries.get_mut(slot)?;
-        (found == key).then_some((slot, value))
+        self.entries.len()
     }
 
     /// Finds `key`, or adds a clone of it with the value `create()`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn entry(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
         self.hashed_entry(self.hasher.hash_one(key), key, create)
     }
 
-    /// As [`entry`](Self::entry), with the key's hash by the table's hasher.
+    /// As [`entry`](Self::entry), for a caller who can hash the key before it knows the table.
     #[inline(always)]
     pub(crate) fn hashed_entry(
         &mut self,
@@ -65,21 +56,32 @@ impl<K: Key, V> Table<K, V> {
             Ok(slot) => return (slot, &mut self.entries[slot].1),
             Err(vacancy) => vacancy,
         };
-        let value = create();
-        let slot = if let Some(slot) = self.free.pop() {
-            let entry = &mut self.entries[slot as usize];
-            entry.0.clone_from(key);
-            entry.1 = value;
-            slot as usize
-        } else {
-            self.entries.push((key.clone(), value));
-            self.entries.len() - 1
+        let key = match needs_drop::<K>().then(|| self.spare_keys.pop()).flatten() {
+            Some(mut spare) => {
+                spare.clone_from(key);
+                spare
+            }
+            None => key.clone(),
         };
-        self.index
-            .insert(vacancy, hash, slot, self.entries.len(), |slot| {
-                self.hasher.hash_one(&self.entries[slot].0)
-            });
+        let slot = self.entries.len();
+        self.entries.push((key, create()));
+        if slot < self.index.room() {
+            self.index.insert(vacancy, hash, slot);
+        } else {
+            self.reindex();
+        }
         (slot, &mut self.entries[slot].1)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn reindex(&mut self) {
+        let hashes = self
+            .entries
+            .iter()
+            .map(|(key, _)| self.hasher.hash_one(key));
+        self.index
+            .rebuild(self.entries.len().max(self.usual_len), hashes);
     }
 
     #[inline]
@@ -94,33 +96,59 @@ impl<K: Key, V> Table<K, V> {
         (key, value)
     }
 
-    pub(crate) fn remove_all(&mut self) {
-        self.index.clear();
-        self.free.clear();
-        self.free.extend(0..self.entries.len() as u32);
-    }
-
-    /// Forgets the key in `slot`. Its value stays there until the slot is used again.
+    /// Every entry, by slot.
     #[inline]
-    pub(crate) fn remove(&mut self, slot: usize) {
-        self.index
-            .remove(slot, |slot| self.hasher.hash_one(&self.entries[slot].0));
-        self.free.push(slot as u32);
-    }
-
-    /// Every slot, removed ones too.
     pub(crate) fn slots(&mut self) -> &mut [(K, V)] {
         &mut self.entries
     }
 
-    /// Empties the table, giving every slot, removed ones too.
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = (K, V)> {
-        if self.entries.capacity() > 64 + 16 * self.entries.len() {
-            self.entries.shrink_to_fit();
+    fn note_len(&mut self) {
+        self.usual_len = self.entries.len().max(self.usual_len / 2);
+        if self.entries.capacity() > 64 + 8 * self.usual_len {
+            self.entries.shrink_to(self.usual_len);
+            self.spare_keys = Vec::new();
         }
-        self.index.clear();
-        self.free.clear();
-        self.entries.drain(..)
+    }
+
+    /// Drops the entries whose values fail `keep`. The others move up.
+    pub(crate) fn retain(&mut self, keep: impl Fn(&V) -> bool) {
+        self.note_len();
+        let mut kept = 0;
+        for slot in 0..self.entries.len() {
+            // Without a branch, which could not be predicted.
+            let is_kept = keep(&self.entries[slot].1);
+            self.entries.swap(kept, slot);
+            kept += usize::from(is_kept);
+        }
+        let dropped = self.entries.drain(kept..).map(|(key, _)| key);
+        if needs_drop::<K>() {
+            self.spare_keys.extend(dropped);
+        } else {
+            drop(dropped);
+        }
+        self.reindex();
+    }
+
+    /// Empties it through `each`, by slot. After an error the rest is dropped.
+    #[inline]
+    pub(crate) fn drain<E>(
+        &mut self,
+        mut each: impl FnMut(&K, V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.note_len();
+        self.index.forget();
+        for (key, value) in self.entries.drain(..) {
+            each(&key, value)?;
+            if needs_drop::<K>() {
+                self.spare_keys.push(key);
+            }
+        }
+        Ok(())
+    }
+
+    /// Every entry, by slot.
+    pub(crate) fn into_entries(self) -> Vec<(K, V)> {
+        self.entries
     }
 
     /// Starts loading it into the cache.

@@ -24,10 +24,23 @@ impl<P: Ord> Timers<P> {
         self.0.push(Reverse(timer));
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline]
+    pub(crate) fn first(&self) -> Option<&Timer<P>> {
+        self.0.peek().map(|timer| &timer.0)
+    }
+
     /// No timer is earlier than this.
     #[inline]
     pub(crate) fn due(&self) -> Timestamp {
-        self.0.peek().map_or(Timestamp::MAX, |timer| timer.0.time)
+        self.first().map_or(Timestamp::MAX, |timer| timer.time)
     }
 
     /// Takes the first timer, unless it is after `limit`.

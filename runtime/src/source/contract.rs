@@ -113,7 +113,7 @@ impl<T: Send> Chunk for Vec<T> {
         self.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(self, rows: &mut impl Rows<T>) -> Result<(), Halt> {
         rows.records(self.into_iter())
     }

@@ -60,6 +60,12 @@ impl Timestamp {
         Duration::from_nanos(self.0.abs_diff(earlier.0.min(self.0)))
     }
 
+    /// A number that sorts as the time does.
+    #[inline]
+    pub(crate) const fn as_word(self) -> u64 {
+        self.0 as u64 ^ 1 << 63
+    }
+
     #[inline]
     pub(crate) const fn plus(self, nanos: i64) -> Self {
         Self(self.0.saturating_add(nanos))

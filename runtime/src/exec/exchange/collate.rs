@@ -1,12 +1,15 @@
 //! Where the results of several partitions go, and how they are put back in order.
 
+use std::hint::select_unpredictable;
+
 use super::feed::Follower;
 use super::outlet::Reporter;
 use super::trail::{Step, Trail};
 use crate::exec::dispatch::Playable;
-use crate::flow::{Flow, Halt, Meta, Push};
+use crate::flow::{Flow, Halt, Meta, Play, Push};
 use crate::operator::{Fault, Output};
 use crate::place::Origin;
+use crate::radix::sort_by_word;
 use crate::{Summary, Timestamp};
 
 /// A result's place in the output. The results of one turn are all one key's.
@@ -24,6 +27,13 @@ impl Turn {
             due: Timestamp::MIN,
             rank: 0,
         }
+    }
+
+    /// `self < other`, without a branch.
+    #[inline(always)]
+    fn is_before(&self, other: &Self) -> bool {
+        let high = |turn: &Self| u128::from(turn.position) << 64 | u128::from(turn.due.as_word());
+        high(self) < high(other) + u128::from(self.rank < other.rank)
     }
 }
 
@@ -138,13 +148,18 @@ impl<'a, T> Stretch<'a, T> {
     pub(super) fn new(
         runs: impl Iterator<Item = &'a mut Vec<Emitted<T>>>,
         trail: &'a Trail,
+        forwards_watermarks: bool,
     ) -> Self {
         Self {
             runs: runs
                 .map(Vec::as_mut_slice)
                 .filter(|run| !run.is_empty())
                 .collect(),
-            steps: &trail.steps,
+            steps: if forwards_watermarks {
+                &trail.steps
+            } else {
+                &[]
+            },
             trail,
         }
     }
@@ -189,47 +204,79 @@ impl<'a, T> Stretch<'a, T> {
     }
 }
 
-/// Sorts stably, and gives the runs of ties.
-fn sort_by_word<'a, 'b, T>(
-    items: &'a mut [(u64, &'b mut Emitted<T>)],
-    word: impl Fn(&Turn) -> u64,
-) -> impl Iterator<Item = &'a mut [(u64, &'b mut Emitted<T>)]> {
-    items
-        .iter_mut()
-        .for_each(|(key, emitted)| *key = word(&emitted.turn));
-    items.sort_by_key(|&(key, _)| key);
-    items
-        .chunk_by_mut(|a, b| a.0 == b.0)
-        .filter(|ties| ties.len() > 1)
+/// Up to this many runs are merged. More are sorted.
+const FEW_RUNS: usize = 4;
+
+/// Gives the results of sorted runs, none of them empty, in order.
+#[inline(always)]
+fn merge<T>(
+    mut runs: Vec<&mut [Emitted<T>]>,
+    mut each: impl FnMut(&mut Emitted<T>) -> Flow,
+) -> Flow {
+    while let [first, others @ ..] = &runs[..] {
+        let mut least = (0, &first[0].turn);
+        for (number, run) in (1..).zip(others) {
+            least = select_unpredictable(
+                run[0].turn.is_before(least.1),
+                (number, &run[0].turn),
+                least,
+            );
+        }
+        let least = least.0;
+        each(runs[least].split_off_first_mut().expect("no run is empty"))?;
+        if runs[least].is_empty() {
+            runs.swap_remove(least);
+        }
+    }
+    Ok(())
+}
+
+/// The results of many sorted runs, in order: each as its run and its place there.
+fn sort<T>(runs: &[&mut [Emitted<T>]]) -> Vec<(u64, u32, u32)> {
+    let cause = |emitted: &Emitted<T>| (emitted.turn.position, emitted.turn.due);
+    let ends = || runs.iter().flat_map(|run| [&run[0], &run[run.len() - 1]]);
+    // Many results mostly come of one window's firing, and then differ only in rank.
+    let by_rank = ends().map(cause).min() == ends().map(cause).max();
+    let mut order = Vec::with_capacity(runs.iter().map(|run| run.len()).sum());
+    for (run, number) in runs.iter().zip(0..) {
+        let word = |turn: &Turn| if by_rank { turn.rank } else { turn.position };
+        order.extend(
+            run.iter()
+                .zip(0..)
+                .map(|(emitted, place)| (word(&emitted.turn), number, place)),
+        );
+    }
+    sort_by_word(&mut order, &mut Vec::new(), |&(word, ..)| word);
+    if !by_rank {
+        for ties in order.chunk_by_mut(|a, b| a.0 == b.0) {
+            ties.sort_by_key(|&(_, run, place)| runs[run as usize][place as usize].turn);
+        }
+    }
+    order
 }
 
 impl<T: Send> Playable<T> for Stretch<'_, T> {
     fn len(&self) -> usize {
         self.results().max(1)
     }
+}
 
+impl<T> Play<T> for Stretch<'_, T> {
+    #[inline(always)]
     fn play(self, out: &mut impl Push<T>) -> Flow {
-        let mut sorted = Vec::with_capacity(self.results());
-        for run in self.runs {
-            sorted.extend(run.iter_mut().map(|emitted| (0, emitted)));
-        }
-        // One word of the turn at a time, copied beside the reference, sorts fastest.
-        for same_cause in sort_by_word(&mut sorted, |turn| turn.position) {
-            for same_time in sort_by_word(same_cause, |turn| turn.due.as_nanos() as u64 ^ 1 << 63) {
-                drop(sort_by_word(same_time, |turn| turn.rank));
-            }
-        }
-
-        let first = sorted
-            .first()
-            .map_or(0, |(_, emitted)| emitted.turn.position);
-        let mut origins = self.trail.origins_from(first);
-        let mut steps = self.steps;
-        let mut causes = &self.trail.steps[self
-            .trail
-            .steps
-            .partition_point(|step| step.position < first)..];
-        for (_, emitted) in sorted {
+        let Self {
+            mut runs,
+            mut steps,
+            trail,
+        } = self;
+        let first = runs
+            .iter()
+            .map(|run| run[0].turn.position)
+            .min()
+            .unwrap_or(0);
+        let mut origins = trail.origins_from(first);
+        let mut causes = &trail.steps[trail.steps.partition_point(|step| step.position < first)..];
+        let mut send = |emitted: &mut Emitted<T>| {
             let position = emitted.turn.position;
             while let Some(step) = steps.first().filter(|step| step.position < position) {
                 out.watermark(step.watermark, step.origin)?;
@@ -242,8 +289,16 @@ impl<T: Send> Playable<T> for Stretch<'_, T> {
                 Some(step) if step.position == position => step.origin,
                 _ => origins.of(position),
             };
-            if let Some(result) = emitted.result.take() {
-                out.record(result, Meta::new(emitted.time, origin))?;
+            let result = emitted.result.take();
+            result.map_or(Ok(()), |result| {
+                out.record(result, Meta::new(emitted.time, origin))
+            })
+        };
+        if runs.len() <= FEW_RUNS {
+            merge(runs, send)?;
+        } else {
+            for (_, run, place) in sort(&runs) {
+                send(&mut runs[run as usize][place as usize])?;
             }
         }
         steps

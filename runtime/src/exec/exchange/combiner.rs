@@ -1,114 +1,108 @@
-//! Pre-aggregation: a chunk's records, folded into one part for each key and pane.
+//! Pre-aggregation: a chunk's records, folded into a table of parts for each pane.
 //!
-//! A part stands where its first record stood. Its pane cannot fire before the chunk's own
+//! A pane's table stands where its first record stood. The pane cannot fire before the chunk's own
 //! watermark passes it, and from then on nothing is folded into it, so the operator cannot tell
 //! the difference.
 //!
-//! The keys stay from chunk to chunk, and each holds its latest parts itself. So the usual record
-//! costs one lookup that succeeds, and touches nothing else.
-
-use sync_wrapper::SyncWrapper;
+//! Most panes lie within one chunk. The operator then adopts the table as it is, and has no work
+//! for each key until the pane fires.
 
 use crate::Timestamp;
+use crate::operator::{Key, Table};
 
-/// How many panes of one key can take records at once.
-const WAYS: usize = 2;
+/// How many panes of a lane can take records at once.
+const WAYS: usize = 16;
 const NO_PANE: u64 = u64::MAX;
 
-/// A key's parts that can still take records, by pane modulo [`WAYS`].
-///
-/// The wrapper lets all partitions read the keys beside it, though `P` may not be `Sync`.
-pub(super) struct Ways<P>(SyncWrapper<[Way<P>; WAYS]>);
-
-struct Way<P> {
-    pane: u64,
-    /// Its place in [`Combiner::openings`].
-    opening: u32,
-    part: P,
-}
-
-impl<P> Ways<P> {
-    pub(super) fn new(empty: impl Fn() -> P) -> Self {
-        Self(SyncWrapper::new(std::array::from_fn(|_| Way {
-            pane: NO_PANE,
-            opening: 0,
-            part: empty(),
-        })))
-    }
-
-    #[inline(always)]
-    fn get(&mut self, way: usize) -> &mut Way<P> {
-        &mut self.0.get_mut()[way]
-    }
-}
-
-/// What a part's first record was.
-pub(super) struct Opening {
+/// One pane's parts, for one partition.
+#[repr(align(64))]
+pub(super) struct Pane<K, P> {
+    pub(super) number: u64,
+    pub(super) records: u32,
+    /// The time of its first record, and that record's position in the piece.
     pub(super) time: Timestamp,
     pub(super) index: u32,
-    /// Its key's slot in the dictionary.
-    pub(super) slot: u32,
+    /// How many of its lane's rows come before it.
+    pub(super) rows_before: usize,
+    /// Each key's first position in the piece, and its part.
+    pub(super) parts: Table<K, (u64, P)>,
 }
 
-enum Whereabouts<P> {
-    InWay(usize),
-    /// Another pane has taken its way.
-    Here(P),
+impl<K, P> Pane<K, P> {
+    fn none() -> Self {
+        Self {
+            number: NO_PANE,
+            records: 0,
+            time: Timestamp::MIN,
+            index: 0,
+            rows_before: 0,
+            parts: Table::default(),
+        }
+    }
 }
 
-pub(super) struct Combiner<P> {
-    openings: Vec<(Opening, Whereabouts<P>)>,
+/// The panes that are taking records.
+pub(super) struct Combiner<K, P> {
+    /// By lane, and then by number modulo [`WAYS`].
+    ways: Vec<Pane<K, P>>,
+    spare: Vec<Table<K, (u64, P)>>,
     /// The first pane that the chunk's watermark has not passed.
-    pub(super) open_pane: u64,
+    pub(super) first_open: u64,
+    /// How many panes the chunk has opened.
+    pub(super) opened: usize,
 }
 
-impl<P> Combiner<P> {
+impl<K: Key, P> Combiner<K, P> {
     pub(super) fn new() -> Self {
         Self {
-            openings: Vec::new(),
-            open_pane: 0,
+            ways: Vec::new(),
+            spare: Vec::new(),
+            first_open: 0,
+            opened: 0,
         }
     }
 
-    /// The part that takes a key's records in `pane`, if it has one.
+    /// The pane with `number`, if it is taking records.
     #[inline(always)]
-    pub(super) fn find<'a>(&self, ways: &'a mut Ways<P>, pane: u64) -> Option<&'a mut P> {
-        let way = ways.get(pane as usize % WAYS);
-        (way.pane == pane && pane >= self.open_pane).then_some(&mut way.part)
+    pub(super) fn find(&mut self, lane: usize, number: u64) -> Option<&mut Pane<K, P>> {
+        let pane = self.ways.get_mut(lane * WAYS + number as usize % WAYS)?;
+        (pane.number == number && number >= self.first_open).then_some(pane)
     }
 
-    #[inline]
-    pub(super) fn open(&mut self, ways: &mut Ways<P>, pane: u64, opening: Opening, part: P) {
-        let way = pane as usize % WAYS;
-        let old = std::mem::replace(
-            ways.get(way),
-            Way {
-                pane,
-                opening: self.openings.len() as u32,
-                part,
-            },
-        );
-        if old.pane != NO_PANE {
-            self.openings[old.opening as usize].1 = Whereabouts::Here(old.part);
-        }
-        self.openings.push((opening, Whereabouts::InWay(way)));
-    }
-
-    /// Gives the openings in order, and is then ready for another chunk. Each comes with the
-    /// means to take its part, given its key's ways and an empty part to leave there.
-    pub(super) fn drain(
+    /// Opens a pane, which the caller fills in. The one that had its way goes to `closed`.
+    pub(super) fn open(
         &mut self,
-    ) -> impl Iterator<Item = (Opening, impl FnOnce(&mut Ways<P>, P) -> P)> {
-        self.open_pane = 0;
-        self.openings.drain(..).map(|(opening, whereabouts)| {
-            let take = move |ways: &mut Ways<P>, empty| match whereabouts {
-                Whereabouts::Here(part) => part,
-                Whereabouts::InWay(way) => {
-                    ways.get(way).pane = NO_PANE;
-                    std::mem::replace(&mut ways.get(way).part, empty)
-                }
-            };
-            (opening, take)
-        })
+        lane: usize,
+        number: u64,
+        closed: &mut Vec<Pane<K, P>>,
+    ) -> &mut Pane<K, P> {
+        if self.ways.len() <= lane * WAYS {
+            self.ways.resize_with((lane + 1) * WAYS, Pane::none);
+        }
+        self.opened += 1;
+        let pane = &mut self.ways[lane * WAYS + number as usize % WAYS];
+        let fresh = Pane {
+            number,
+            parts: self.spare.pop().unwrap_or_default(),
+            ..Pane::none()
+        };
+        closed.extend(Some(std::mem::replace(pane, fresh)).filter(|old| old.number != NO_PANE));
+        pane
+    }
+
+    /// Closes every pane, and gives each with its lane.
+    pub(super) fn close(&mut self) -> impl Iterator<Item = (usize, Pane<K, P>)> {
+        let open = self
+            .ways
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, pane)| pane.number != NO_PANE);
+        open.map(|(way, pane)| (way / WAYS, std::mem::replace(pane, Pane::none())))
+    }
+
+    /// Makes it ready for another chunk, and takes back the emptied `panes` of the last.
+    pub(super) fn reset(&mut self, panes: impl Iterator<Item = Pane<K, P>>) {
+        self.spare.extend(panes.map(|pane| pane.parts));
+        (self.first_open, self.opened) = (0, 0);
     }
 }

@@ -1,9 +1,12 @@
 //! Feeds one partition's rows and the watermarks to its operator, in order of position.
 
+use std::vec::Drain;
+
+use super::combiner::Pane;
 use super::piece::{Dictionary, Lane, Row};
 use super::trail::Step;
 use crate::aggregate::Arrival;
-use crate::flow::Flow;
+use crate::flow::{Flow, Halt};
 use crate::operator::{Key, Operator, Output};
 
 /// Gives an operator its [`Output`], and is told what causes the results.
@@ -41,30 +44,39 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
     pub(super) fn lane(
         &mut self,
         lane: &mut Lane<K, O::In, O::Part>,
-        dictionary: &Dictionary<K, O::Part>,
+        dictionary: &Dictionary<K>,
         base: u64,
     ) -> Flow {
-        let operator = self.operator;
-        self.rows(&mut lane.records, base, |state, row, arrival, out| {
-            operator.record(state, row.key.get(dictionary), row.value, arrival, out)
-        })?;
+        lane.fed += lane.rows.len();
+        let (count, mut parts) = (lane.rows.len(), 0);
+        let mut rows = lane.rows.drain(..);
         if O::MAY_COMBINE {
-            self.rows(&mut lane.parts, base, |state, row, first, out| {
-                operator.part(state, row.key.get(dictionary), row.value, first, out)
-            })?;
+            for pane in &mut lane.panes {
+                let rows_after = count - pane.rows_before;
+                self.rows(&mut rows, rows_after, dictionary, base)?;
+                parts += pane.parts.len();
+                lane.fed += self.pane(pane, base)?;
+            }
+            lane.spare_parts
+                .extend(self.operator.spare_parts(self.state));
+            lane.spare_parts.truncate(2 * parts);
         }
-        Ok(())
+        self.rows(&mut rows, 0, dictionary, base)
     }
 
+    /// Feeds all but the last `left` rows.
     #[inline(never)]
-    fn rows<V>(
+    fn rows(
         &mut self,
-        rows: &mut Vec<Row<K, V>>,
+        rows: &mut Drain<'_, Row<K, O::In>>,
+        left: usize,
+        dictionary: &Dictionary<K>,
         base: u64,
-        feed: impl Fn(&mut O::State, Row<K, V>, Arrival, &mut F::Output) -> Flow,
     ) -> Flow {
         let mut next_step = self.next_step();
-        for row in rows.drain(..) {
+        while (!O::MAY_COMBINE || rows.len() > left)
+            && let Some(row) = rows.next()
+        {
             let arrival = Arrival {
                 time: row.time,
                 position: base + u64::from(row.index),
@@ -73,9 +85,39 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
                 self.steps_before(arrival.position)?;
                 next_step = self.next_step();
             }
-            feed(self.state, row, arrival, self.out.at_row(arrival.position))?;
+            let out = self.out.at_row(arrival.position);
+            self.operator
+                .record(self.state, row.key.get(dictionary), row.value, arrival, out)?;
         }
         Ok(())
+    }
+
+    /// Returns how many parts the operator did not adopt.
+    #[inline(never)]
+    fn pane(&mut self, pane: &mut Pane<K, O::Part>, base: u64) -> Result<usize, Halt> {
+        let position = base + u64::from(pane.index);
+        self.steps_before(position)?;
+        for (_, (rank, _)) in pane.parts.slots() {
+            *rank += base;
+        }
+        self.operator.adopt(self.state, pane.time, &mut pane.parts);
+        let (left, out) = (pane.parts.len(), self.out.at_row(position));
+        // A pane is late as a whole, so its first part can answer for all its records.
+        let mut records = pane.records;
+        pane.parts.drain(|key, (position, part)| {
+            let first = Arrival {
+                time: pane.time,
+                position,
+            };
+            self.operator.part(
+                self.state,
+                key,
+                (part, std::mem::take(&mut records)),
+                first,
+                out,
+            )
+        })?;
+        Ok(left)
     }
 
     /// Feeds the steps after the last row.

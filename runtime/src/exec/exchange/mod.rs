@@ -7,6 +7,7 @@
 
 mod collate;
 mod combiner;
+mod direct;
 mod faults;
 mod feed;
 #[cfg(feature = "cluster")]
@@ -20,25 +21,25 @@ mod tactics;
 mod trail;
 
 use std::marker::PhantomData;
-use std::mem::{needs_drop, size_of};
+use std::mem::size_of;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
 use collate::{Collector, Emitted, Stretch, Turn};
+use direct::Direct;
 pub(super) use faults::late_error;
 use feed::Feed;
 pub use key_by::KeyBy;
-use key_by::copy_key;
-use outlet::{Outlet, Replay, Reporter};
-use piece::{Lane, Piece, Row};
-use tactics::Tactics;
+use outlet::{Books, Outlet, Replay, Reporter};
+use piece::{Lane, Piece, Row, partition_of};
+use tactics::{Sample, Tactics};
 use trail::Trail;
 
 use super::dispatch::Dispatcher;
 use super::{Ahead, Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
 use crate::aggregate::Arrival;
-use crate::flow::{Flow, Halt, Meta, Push};
+use crate::flow::{Flow, Halt, Meta, Play, Push};
 use crate::operator::{Hasher, Key, Operator};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
@@ -122,7 +123,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
 }
 
 impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
-    fn start<D>(
+    fn start<D: Downstream<O::Out>>(
         self,
         input: &Nature,
         down: D,
@@ -145,7 +146,7 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
         let shared = Arc::new(Shared {
             key_by: self.key_by,
             operator: self.operator,
-            hasher: Hasher::default(),
+            forwards_watermarks: down.appetite().watermarks,
             key: PhantomData,
         });
         Ok(Exchange {
@@ -168,11 +169,10 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
             tactics,
             nanos_per_unit: PARALLEL_NANOS,
             has_halted: false,
-            out: Outlet {
-                down,
+            down,
+            books: Books {
                 summary: Summary::default(),
                 reporter,
-                origin: Origin::NONE,
                 watermark: Timestamp::MIN,
             },
             dispatcher: Dispatcher::new(run),
@@ -185,8 +185,15 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
 struct Shared<B, K, O> {
     key_by: B,
     operator: O,
-    hasher: Hasher,
+    /// Whether a later stage heeds watermarks. If not, only those that the operator can tell apart count.
+    forwards_watermarks: bool,
     key: PhantomData<fn(K)>,
+}
+
+impl<B, K: Key, O> Shared<B, K, O> {
+    fn partition_of(&self, key: &K, count: usize) -> usize {
+        partition_of(Hasher::default().hash_one(key), count)
+    }
 }
 
 #[repr(align(128))]
@@ -206,8 +213,8 @@ impl<S, T> Partition<S, T> {
 
 /// The pieces that the partitions have not yet taken.
 struct Waiting<P> {
-    /// With the positions at which they start.
-    pieces: Vec<(u64, P)>,
+    /// With the positions at which they start, and how many records they hold.
+    pieces: Vec<(u64, usize, P)>,
     rows: usize,
     enough_rows: usize,
     trail: Trail,
@@ -230,7 +237,8 @@ struct Exchange<B, K, O: Operator<K>, D> {
     nanos_per_unit: f64,
     /// The state may then be half way through a firing, and must not be moved.
     has_halted: bool,
-    out: Outlet<K, D>,
+    down: D,
+    books: Books<K>,
     dispatcher: Dispatcher,
     run: Rc<Run>,
 }
@@ -249,37 +257,56 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .unwrap_or_else(|| Piece::new(&self.shared, self.partitions.len()))
     }
 
-    /// Puts a piece after all that came before it.
+    /// Puts a sealed piece after all that came before it.
     fn enqueue(&mut self, piece: Piece<B, K, O>) {
-        self.waiting
-            .trail
-            .append(&piece.trail, self.position, self.watermark);
-        self.watermark = self
-            .waiting
-            .trail
+        let Waiting {
+            trail,
+            rows,
+            pieces,
+            ..
+        } = &mut self.waiting;
+        let (base, len) = (self.position, piece.contents.len);
+        trail.append(&piece.contents.trail, base, self.watermark);
+        self.watermark = trail
             .steps
             .last()
             .map_or(self.watermark, |step| step.watermark);
-        self.waiting.rows += piece.len as usize;
-        let base = self.position;
-        self.position += u64::from(piece.len);
-        self.waiting.pieces.push((base, piece));
+        *rows += len as usize;
+        self.position += u64::from(len);
+        pieces.push((base, piece.records(), piece));
     }
 
     fn enqueue_open(&mut self) {
-        if self.open.len > 0 {
-            let mut fresh = self.fresh_piece();
-            fresh.is_combining = false;
+        self.open.contents.seal();
+        if self.open.contents.len > 0 {
+            let fresh = self.fresh_piece();
             let open = std::mem::replace(&mut self.open, fresh);
             self.enqueue(open);
         }
     }
 
-    /// Takes a direct push while there are several partitions.
-    #[inline(never)]
-    fn hold(&mut self, push: impl FnOnce(&mut Piece<B, K, O>) -> Flow) -> Flow {
-        push(&mut self.open)?;
-        self.round_if_enough()
+    /// Takes a direct push: through the one partition, or else into the open piece.
+    #[inline(always)]
+    fn push<V>(
+        &mut self,
+        input: V,
+        through: impl FnOnce(&mut Direct<'_, B, K, O, D>, V) -> Flow,
+        hold: impl FnOnce(&mut Piece<B, K, O>, V) -> Flow,
+    ) -> Flow {
+        let [partition] = &mut self.partitions[..] else {
+            hold(&mut self.open, input)?;
+            return self.round_if_enough();
+        };
+        let mut direct = Direct {
+            shared: &*self.shared,
+            state: &mut partition.state,
+            key: &mut self.key,
+            position: &mut self.position,
+            out: Outlet::new(&mut self.down, &mut self.books),
+        };
+        let flow = through(&mut direct, input);
+        self.watermark = self.books.watermark;
+        flow.inspect_err(|_| self.has_halted = true)
     }
 
     #[inline]
@@ -290,7 +317,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             pieces,
             ..
         } = &self.waiting;
-        if rows + (self.open.len as usize) < *enough_rows && pieces.len() < MOST_PIECES {
+        if rows + (self.open.contents.len as usize) < *enough_rows && pieces.len() < MOST_PIECES {
             return Ok(());
         }
         self.round()
@@ -308,8 +335,11 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         } else {
             self.feed_all()
         };
-        for (_, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
-            piece.reset();
+        for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
+            let (was_combining, fed) = (piece.was_combining, piece.reset());
+            if was_combining {
+                self.tactics.combined(records, fed);
+            }
             self.spare.push(piece);
         }
         self.waiting.trail.clear();
@@ -318,14 +348,9 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     fn feed_one(&mut self) -> Flow {
-        let Waiting {
-            pieces,
-            trail,
-            rows,
-            ..
-        } = &mut self.waiting;
+        let Waiting { pieces, trail, .. } = &mut self.waiting;
         let out = Replay {
-            outlet: &mut self.out,
+            outlet: Outlet::new(&mut self.down, &mut self.books),
             origins: trail.origins_from(0),
         };
         let mut feed = Feed {
@@ -334,28 +359,36 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             steps: &trail.steps,
             out,
         };
-        feed.prefetch(*rows);
-        pieces.iter_mut().try_for_each(|(base, piece)| {
-            feed.lane(&mut piece.lanes[0], &piece.dictionary, *base)
-        })?;
-        feed.finish()
+        let (start, mut sample) = (Instant::now(), Sample::default());
+        for (base, records, Piece { contents, time, .. }) in pieces {
+            let lane = &mut contents.lanes[0];
+            feed.prefetch(lane.len());
+            feed.lane(lane, &contents.dictionary, *base)?;
+            sample.records += *records;
+            sample.parallel += *time;
+        }
+        feed.finish()?;
+        (sample.serial, sample.results) = (start.elapsed(), feed.out.outlet.results);
+        self.tactics.fed_one(sample, &self.run);
+        Ok(())
     }
 
     fn feed_all(&mut self) -> Flow {
         let failure = self.run_partitions()?;
-        self.out.watermark = self.watermark;
+        self.books.watermark = self.watermark;
         let mut output = Stretch::new(
             self.partitions
                 .iter_mut()
                 .map(|partition| &mut partition.results),
             &self.waiting.trail,
+            self.shared.forwards_watermarks,
         );
         if let Some((turn, _)) = failure {
             output = output.split_through(turn);
         }
         let flow = self
             .dispatcher
-            .dispatch(&mut self.out.down, |wanted, _| output.take_front(wanted));
+            .dispatch(&mut self.down, |wanted, _| output.take_front(wanted));
         self.partitions
             .iter_mut()
             .for_each(|partition| partition.results.clear());
@@ -368,7 +401,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     /// Returns the first failure, in the order of the output.
     fn run_partitions(&mut self) -> Result<Option<(Turn, Halt)>, Halt> {
-        let (operator, reporter) = (&self.shared.operator, &self.out.reporter);
+        let (operator, reporter) = (&self.shared.operator, &self.books.reporter);
 
         let fires = self
             .partitions
@@ -379,12 +412,14 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let (pieces, trail, first_watermark) = (
             &mut self.waiting.pieces,
             &self.waiting.trail,
-            self.out.watermark,
+            self.books.watermark,
         );
         let steps = trail.coarse_steps(first_watermark, |watermark| operator.grain(watermark));
         let mut pieces: Vec<_> = pieces
             .iter_mut()
-            .map(|(base, piece)| (piece.lanes.iter_mut(), &piece.dictionary, *base))
+            .map(|(base, _, Piece { contents, .. })| {
+                (contents.lanes.iter_mut(), &contents.dictionary, *base)
+            })
             .collect();
         let mut tasks = self.partitions.iter_mut().map(|partition| {
             let lanes = pieces.iter_mut().filter_map(|(lanes, dictionary, base)| {
@@ -421,7 +456,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         };
         let mut first_failure: Option<(Turn, Halt)> = None;
         let mut note = |(summary, failure)| {
-            self.out.summary += summary;
+            self.books.summary += summary;
             first_failure = first_failure
                 .take()
                 .into_iter()
@@ -477,7 +512,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     fn flush(&mut self) -> Flow {
         let flow = self.round();
-        self.run.status().summary += std::mem::take(&mut self.out.summary);
+        self.run.status().summary += std::mem::take(&mut self.books.summary);
         self.run.report_watermark(self.watermark);
         flow
     }
@@ -491,53 +526,30 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Downstream<O::Out>>
     Push<T> for Exchange<B, K, O, D>
 {
-    #[inline(always)]
+    #[inline]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
-        let [partition] = &mut self.partitions[..] else {
-            let (time, origin) = (meta.time, meta.origin);
-            return self.hold(move |open| open.record(record, Meta::new(time, origin)));
-        };
-        let Shared {
-            key_by, operator, ..
-        } = &*self.shared;
-        let inline;
-        let key = if needs_drop::<K>() {
-            copy_key(key_by, &record, &mut self.key)
-        } else {
-            inline = key_by.key(&record);
-            &inline
-        };
-        let arrival = Arrival {
-            time: meta.time,
-            position: self.position,
-        };
-        self.position += 1;
-        self.out.origin = meta.origin;
-        let flow = operator.record(
-            &mut partition.state,
-            key,
-            operator.carry(key_by.strip(record)),
-            arrival,
-            &mut self.out,
-        );
-        flow.inspect_err(|_| self.has_halted = true)
+        self.push(
+            record,
+            |direct, record| direct.record(record, meta),
+            |open, record| open.record(record, meta),
+        )
     }
 
     #[inline(never)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        let [partition] = &mut self.partitions[..] else {
-            return self.hold(move |open| Push::<T>::watermark(open, watermark, origin));
-        };
-        if watermark <= self.watermark {
-            return Ok(());
-        }
-        (self.watermark, self.out.watermark, self.out.origin) = (watermark, watermark, origin);
-        let flow = self
-            .shared
-            .operator
-            .advance(&mut partition.state, watermark, &mut self.out)
-            .and_then(|()| self.out.down.watermark(watermark, origin));
-        flow.inspect_err(|_| self.has_halted = true)
+        self.push(
+            (),
+            |direct, ()| Push::<T>::watermark(direct, watermark, origin),
+            |open, ()| Push::<T>::watermark(open, watermark, origin),
+        )
+    }
+
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        self.push(
+            records,
+            |direct, records| direct.host(records),
+            |open, records| open.host(records),
+        )
     }
 }
 
@@ -548,24 +560,17 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
 
     fn piece(&mut self) -> Self::Piece {
         let mut piece = self.fresh_piece();
-        piece.is_combining = self.tactics.next_combines(&self.run);
+        piece.set_combining(self.tactics.next_combines(&self.run));
         piece
     }
 
     fn absorb(&mut self, piece: Self::Piece) -> Flow {
-        let records = piece.rows() + piece.folded;
-        if piece.is_combining {
-            self.tactics.combined(records, piece.rows());
-        }
         self.enqueue_open();
         self.enqueue(piece);
-        if self.partitions.len() > 1 {
-            return self.round_if_enough();
+        match self.partitions.len() {
+            1 => self.round(),
+            _ => self.round_if_enough(),
         }
-        let start = Instant::now();
-        self.round()?;
-        self.tactics.absorbed(records, start.elapsed(), &self.run);
-        Ok(())
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
@@ -592,7 +597,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
             }
             _ => {}
         }
-        self.out.down.signal(signal)
+        self.down.signal(signal)
     }
 
     fn appetite(&self) -> Appetite {
@@ -605,7 +610,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
             step: if wants_other_partitions {
                 0
             } else {
-                self.out.down.appetite().step
+                self.down.appetite().step
             },
         }
     }

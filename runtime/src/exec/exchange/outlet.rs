@@ -22,19 +22,39 @@ impl<K> Reporter<K> {
     }
 }
 
-pub(super) struct Outlet<K, D> {
-    pub(super) down: D,
+/// What a keyed stage notes about its output.
+pub(super) struct Books<K> {
     pub(super) summary: Summary,
     pub(super) reporter: Reporter<K>,
-    /// Of the record that is causing the results.
-    pub(super) origin: Origin,
     /// The last that the partitions have been fed.
     pub(super) watermark: Timestamp,
 }
 
-impl<K, T, D: Push<T>> Output<K, T> for Outlet<K, D> {
+pub(super) struct Outlet<'a, K, D> {
+    pub(super) down: &'a mut D,
+    pub(super) books: &'a mut Books<K>,
+    /// Of the record that is causing the results.
+    pub(super) origin: Origin,
+    /// How many have gone down.
+    pub(super) results: usize,
+}
+
+impl<'a, K, D> Outlet<'a, K, D> {
+    #[inline(always)]
+    pub(super) fn new(down: &'a mut D, books: &'a mut Books<K>) -> Self {
+        Self {
+            down,
+            books,
+            origin: Origin::NONE,
+            results: 0,
+        }
+    }
+}
+
+impl<K, T, D: Push<T>> Output<K, T> for Outlet<'_, K, D> {
     #[inline(always)]
     fn emit(&mut self, result: T, time: Timestamp) -> Flow {
+        self.results += 1;
         self.down.record(result, Meta::new(time, self.origin))
     }
 
@@ -43,42 +63,46 @@ impl<K, T, D: Push<T>> Output<K, T> for Outlet<K, D> {
 
     #[inline]
     fn summary(&mut self) -> &mut Summary {
-        &mut self.summary
+        &mut self.books.summary
     }
 
-    #[cold]
+    /// Inline, since a call that took `self` would keep all of it out of registers.
+    #[inline(always)]
     fn fail(&mut self, key: &K, fault: Fault) -> Halt {
-        self.reporter
-            .halt(key, fault, self.watermark)
-            .at(self.origin)
+        let Books {
+            reporter,
+            watermark,
+            ..
+        } = self.books;
+        reporter.halt(key, fault, *watermark).at(self.origin)
     }
 }
 
 /// An [`Outlet`] for rows that come from a piece.
 pub(super) struct Replay<'a, K, D> {
-    pub(super) outlet: &'a mut Outlet<K, D>,
+    pub(super) outlet: Outlet<'a, K, D>,
     pub(super) origins: Origins<'a>,
 }
 
-impl<K, T, D: Push<T>> Follower<K, T> for Replay<'_, K, D> {
-    type Output = Outlet<K, D>;
+impl<'a, K, T, D: Push<T>> Follower<K, T> for Replay<'a, K, D> {
+    type Output = Outlet<'a, K, D>;
 
     #[inline(always)]
-    fn at_row(&mut self, position: u64) -> &mut Outlet<K, D> {
+    fn at_row(&mut self, position: u64) -> &mut Self::Output {
         self.outlet.origin = self.origins.of(position);
-        self.outlet
+        &mut self.outlet
     }
 
     #[inline]
-    fn at_step(&mut self, step: &Step) -> &mut Outlet<K, D> {
+    fn at_step(&mut self, step: &Step) -> &mut Self::Output {
         self.outlet.origin = step.origin;
-        self.outlet
+        &mut self.outlet
     }
 
     #[inline]
     fn passed(&mut self, steps: &[Step]) -> Flow {
         if let Some(last) = steps.last() {
-            self.outlet.watermark = last.watermark;
+            self.outlet.books.watermark = last.watermark;
         }
         steps
             .iter()

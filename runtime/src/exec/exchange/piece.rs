@@ -1,28 +1,31 @@
 //! One chunk's records, made ready for the partitions.
 //!
-//! A piece either *scatters*, with a row for each record in its partition's lane, or first
-//! *combines* the records into parts.
+//! A piece either *scatters*, with a row for each record in its partition's lane, or *combines* the
+//! records into panes.
 
+use std::convert::Infallible;
 use std::mem::needs_drop;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::combiner::{Combiner, Opening, Ways};
+use super::combiner::{Combiner, Pane};
 use super::key_by::copy_key;
 use super::trail::{Step, Trail};
 use super::{KeyBy, Shared};
 use crate::Timestamp;
 use crate::flow::{Flow, Meta, Push};
-use crate::operator::{Key, Operator, Table};
+use crate::operator::{Hasher, Key, Operator, Table};
 use crate::place::Origin;
 
-/// How many keys a piece keeps from one use to the next.
+/// How many keys a piece's dictionary keeps from one use to the next.
 const KEYS_KEPT: usize = 1 << 15;
+/// A piece scatters the rest of its chunk once it has more panes than this for each lane, or a
+/// pane's table has outgrown the cache.
+const MOST_PANES: usize = 256;
+const MOST_KEYS: usize = 1 << 15;
 
 /// A key that owns memory is cloned once, into the piece's dictionary. Any other is in its row.
-pub(super) enum RowKey<K> {
-    Inline(K),
-    Listed(u32),
-}
+pub(super) struct RowKey<K>(Result<K, u32>);
 
 pub(super) struct Row<K, V> {
     pub(super) time: Timestamp,
@@ -32,110 +35,144 @@ pub(super) struct Row<K, V> {
     pub(super) value: V,
 }
 
-/// A piece's rows for one partition. Only one of the two is ever filled.
+/// What a piece has for one partition.
 ///
 /// Aligned, as the partitions and their frames are, so that two threads never write to one cache
 /// line.
 #[repr(align(64))]
 pub(super) struct Lane<K, V, P> {
-    pub(super) records: Vec<Row<K, V>>,
-    pub(super) parts: Vec<Row<K, P>>,
+    pub(super) rows: Vec<Row<K, V>>,
+    /// In order of position, once the piece is sealed.
+    pub(super) panes: Vec<Pane<K, P>>,
+    /// Empty parts that the partition has handed back.
+    pub(super) spare_parts: Vec<P>,
+    /// How many rows and parts the partition has had to take one by one.
+    pub(super) fed: usize,
 }
 
 impl<K, V, P> Lane<K, V, P> {
     pub(super) fn len(&self) -> usize {
-        self.records.len() + self.parts.len()
+        self.rows.len() + self.panes.len()
     }
 }
 
-/// What a piece knows of a key in its dictionary.
-pub(super) struct Listing<P> {
-    lane: u32,
-    ways: Ways<P>,
-}
-
-pub(super) type Dictionary<K, P> = Table<K, Listing<P>>;
+pub(super) type Dictionary<K> = Table<K, ()>;
 
 impl<K: Key> RowKey<K> {
     #[inline(always)]
-    pub(super) fn get<'a, P>(&'a self, dictionary: &'a Dictionary<K, P>) -> &'a K {
-        match self {
-            Self::Inline(key) => key,
-            Self::Listed(slot) if needs_drop::<K>() => dictionary.get(*slot as usize).0,
-            Self::Listed(_) => unreachable!(),
+    pub(super) fn get<'a>(&'a self, dictionary: &'a Dictionary<K>) -> &'a K {
+        match &self.0 {
+            Ok(key) => key,
+            Err(slot) if needs_drop::<K>() => dictionary.get(*slot as usize).0,
+            Err(_) => unreachable!(),
         }
     }
 }
 
-impl<B, K: Key, O: Operator<K>> Shared<B, K, O> {
-    #[cold]
-    #[inline(never)]
-    fn list<'a>(
-        &self,
-        dictionary: &'a mut Dictionary<K, O::Part>,
-        key: &K,
-        lanes: &[Lane<K, O::In, O::Part>],
-    ) -> (usize, &'a mut Listing<O::Part>) {
-        dictionary.entry(key, || Listing {
-            lane: self.partition_of(key, lanes.len()) as u32,
-            ways: Ways::new(|| self.operator.new_part()),
-        })
-    }
-    /// Which of `count` partitions a key belongs to.
-    #[inline(always)]
-    pub(super) fn partition_of(&self, key: &K, count: usize) -> usize {
-        (((self.hasher.hash_one(key) >> 32) * count as u64) >> 32) as usize
-    }
+/// Which of `count` partitions the key with `hash` belongs to. A table uses the other half.
+#[inline(always)]
+pub(super) fn partition_of(hash: u64, count: usize) -> usize {
+    (((hash >> 32) * count as u64) >> 32) as usize
 }
 
 pub struct Piece<B, K, O: Operator<K>> {
     shared: Arc<Shared<B, K, O>>,
+    hasher: Hasher,
+    key: Option<K>,
+    pub(super) contents: Contents<K, O>,
+    started: Option<Instant>,
+    /// How long it took to fill.
+    pub(super) time: Duration,
+    /// Whether it was meant to combine.
+    pub(super) was_combining: bool,
+}
+
+/// What has been pushed into a [`Piece`].
+pub(super) struct Contents<K, O: Operator<K>> {
     pub(super) lanes: Vec<Lane<K, O::In, O::Part>>,
-    pub(super) dictionary: Dictionary<K, O::Part>,
-    combiner: Combiner<O::Part>,
+    pub(super) dictionary: Dictionary<K>,
+    combiner: Combiner<K, O::Part>,
     pub(super) trail: Trail,
     /// How many positions it has used.
     pub(super) len: u32,
-    /// How many records were folded into a part that was there.
-    pub(super) folded: usize,
-    pub(super) is_combining: bool,
+    is_combining: bool,
     watermark: Timestamp,
-    key: Option<K>,
+    /// Lower watermarks get no step, unless a record may be late by one of them.
+    next_step: Timestamp,
 }
 
 impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
     pub(super) fn new(shared: &Arc<Shared<B, K, O>>, partitions: usize) -> Self {
         let lane = |_| Lane {
-            records: Vec::new(),
-            parts: Vec::new(),
+            rows: Vec::new(),
+            panes: Vec::new(),
+            spare_parts: Vec::new(),
+            fed: 0,
         };
         Self {
             shared: Arc::clone(shared),
-            lanes: (0..partitions).map(lane).collect(),
-            dictionary: Table::default(),
-            combiner: Combiner::new(),
-            trail: Trail::default(),
-            len: 0,
-            folded: 0,
-            is_combining: false,
-            watermark: Timestamp::MIN,
+            hasher: Hasher::default(),
             key: None,
+            contents: Contents {
+                lanes: (0..partitions).map(lane).collect(),
+                dictionary: Table::default(),
+                combiner: Combiner::new(),
+                trail: Trail::default(),
+                len: 0,
+                is_combining: false,
+                watermark: Timestamp::MIN,
+                next_step: Timestamp::MIN,
+            },
+            started: None,
+            time: Duration::ZERO,
+            was_combining: false,
         }
     }
 
-    /// Makes it ready for another chunk. Its lanes have been drained.
-    pub(super) fn reset(&mut self) {
-        if self.dictionary.len() > KEYS_KEPT {
-            self.dictionary.remove_all();
+    pub(super) fn set_combining(&mut self, is_combining: bool) {
+        (self.was_combining, self.contents.is_combining) = (is_combining, is_combining);
+    }
+
+    /// Makes it ready for another chunk, once its lanes have been drained. Returns how many rows
+    /// and parts the partitions took one by one; a pane counts as several.
+    pub(super) fn reset(&mut self) -> usize {
+        let contents = &mut self.contents;
+        if contents.dictionary.len() > KEYS_KEPT {
+            let Ok(()) = contents.dictionary.drain::<Infallible>(|_, ()| Ok(()));
         }
-        self.trail.clear();
-        (self.len, self.folded, self.watermark) = (0, 0, Timestamp::MIN);
+        let fed = contents
+            .lanes
+            .iter_mut()
+            .map(|lane| std::mem::take(&mut lane.fed) + 16 * lane.panes.len())
+            .sum();
+        contents.combiner.reset(
+            contents
+                .lanes
+                .iter_mut()
+                .flat_map(|lane| lane.panes.drain(..)),
+        );
+        contents.trail.clear();
+        (contents.len, contents.watermark, contents.next_step) =
+            (0, Timestamp::MIN, Timestamp::MIN);
+        self.set_combining(false);
+        fed
     }
 
-    pub(super) fn rows(&self) -> usize {
-        self.len as usize - self.trail.steps.len()
+    /// How many records have been pushed into it. It must be sealed, and not yet drained.
+    pub(super) fn records(&self) -> usize {
+        let of = |lane: &Lane<_, _, _>| {
+            lane.rows.len()
+                + lane
+                    .panes
+                    .iter()
+                    .map(|pane| pane.records as usize)
+                    .sum::<usize>()
+        };
+        self.contents.lanes.iter().map(of).sum()
     }
+}
 
+impl<K: Key, O: Operator<K>> Contents<K, O> {
     #[inline(always)]
     fn next_index(&mut self, origin: Origin) -> u32 {
         let index = self.len;
@@ -144,23 +181,124 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
         index
     }
 
+    #[inline(always)]
+    fn scatter(&mut self, (hash, key): (u64, &K), value: O::In, time: Timestamp, origin: Origin) {
+        if time <= self.watermark {
+            self.note_watermark(Origin::NONE);
+        }
+        let key = RowKey(if needs_drop::<K>() {
+            Err(self.dictionary.hashed_entry(hash, key, || ()).0 as u32)
+        } else {
+            Ok(key.clone())
+        });
+        let (lane, index) = (
+            partition_of(hash, self.lanes.len()),
+            self.next_index(origin),
+        );
+        self.lanes[lane].rows.push(Row {
+            time,
+            index,
+            key,
+            value,
+        });
+    }
+
+    /// Gives back the value if its pane is not taking records.
+    #[inline(always)]
+    fn combine(
+        &mut self,
+        operator: &O,
+        (hash, key): (u64, &K),
+        value: O::In,
+        time: Timestamp,
+    ) -> Result<(), O::In> {
+        let lane = partition_of(hash, self.lanes.len());
+        let Some(pane) = self.combiner.find(lane, operator.pane(time)) else {
+            return Err(value);
+        };
+        pane.records += 1;
+        let (slot, (_, part)) = pane.parts.hashed_entry(hash, key, || {
+            let spare = needs_drop::<O::Part>()
+                .then(|| self.lanes[lane].spare_parts.pop())
+                .flatten();
+            self.len += 1;
+            (
+                (self.len - 1).into(),
+                spare.unwrap_or_else(|| operator.new_part()),
+            )
+        });
+        operator.add_to_part(part, value, time);
+        if slot >= MOST_KEYS {
+            self.is_combining = false;
+        }
+        Ok(())
+    }
+
+    /// For a record whose pane is not taking records.
     #[cold]
     #[inline(never)]
-    fn open_part(&mut self, slot: usize, value: O::In, time: Timestamp, origin: Origin) {
-        let opening = Opening {
-            time,
-            index: self.next_index(origin),
-            slot: slot as u32,
-        };
-        let operator = &self.shared.operator;
-        let mut part = operator.new_part();
-        operator.add_to_part(&mut part, value, time);
-        self.combiner.open(
-            &mut self.dictionary.at(slot).1.ways,
-            operator.pane(time),
-            opening,
-            part,
-        );
+    fn open_pane(
+        &mut self,
+        operator: &O,
+        key: (u64, &K),
+        value: O::In,
+        time: Timestamp,
+        origin: Origin,
+    ) {
+        let (lane, number) = (partition_of(key.0, self.lanes.len()), operator.pane(time));
+        self.is_combining = self.combiner.opened < MOST_PANES * self.lanes.len();
+        if number >= self.combiner.first_open {
+            // It shares this position with its first part.
+            self.trail.note_row(self.len.into(), origin);
+            let Lane { rows, panes, .. } = &mut self.lanes[lane];
+            let pane = self.combiner.open(lane, number, panes);
+            (pane.time, pane.index, pane.rows_before) = (time, self.len, rows.len());
+        }
+        if let Err(value) = self.combine(operator, key, value, time) {
+            self.scatter(key, value, time, origin);
+        }
+    }
+
+    /// Gives the watermark a step, unless it has one.
+    #[inline(never)]
+    fn note_watermark(&mut self, origin: Origin) {
+        let noted = self
+            .trail
+            .steps
+            .last()
+            .map_or(Timestamp::MIN, |step| step.watermark);
+        if self.watermark > noted {
+            self.trail.steps.push(Step {
+                position: self.len.into(),
+                watermark: self.watermark,
+                origin,
+            });
+            self.len += 1;
+        }
+    }
+
+    #[inline(never)]
+    fn step<B>(&mut self, shared: &Shared<B, K, O>, origin: Origin) {
+        self.note_watermark(origin);
+        if !shared.forwards_watermarks {
+            self.next_step = shared.operator.grain(self.watermark);
+        }
+        if O::MAY_COMBINE && self.is_combining {
+            self.combiner.first_open = shared.operator.pane(self.watermark.plus(1));
+        }
+    }
+
+    /// Ends the piece. Nothing more may be pushed.
+    pub(super) fn seal(&mut self) {
+        self.note_watermark(Origin::NONE);
+        if O::MAY_COMBINE && self.combiner.opened > 0 {
+            for (lane, pane) in self.combiner.close() {
+                self.lanes[lane].panes.push(pane);
+            }
+            for lane in &mut self.lanes {
+                lane.panes.sort_unstable_by_key(|pane| pane.index);
+            }
+        }
     }
 }
 
@@ -169,102 +307,48 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
 {
     #[inline(always)]
     fn record(&mut self, record: T, Meta { time, origin, .. }: Meta<'_>) -> Flow {
-        let shared = &*self.shared;
         let Shared {
             key_by, operator, ..
-        } = shared;
-        let is_combining = O::MAY_COMBINE && self.is_combining;
-        if !is_combining && !needs_drop::<K>() {
-            let key = key_by.key(&record);
-            let (lane, value) = (
-                shared.partition_of(&key, self.lanes.len()),
-                operator.carry(key_by.strip(record)),
-            );
-            let index = self.next_index(origin);
-            self.lanes[lane].records.push(Row {
-                time,
-                index,
-                key: RowKey::Inline(key),
-                value,
-            });
-            return Ok(());
-        }
-
+        } = &*self.shared;
         let inline;
-        let key = match key_by.lend(&record) {
-            Some(key) => key,
-            None if needs_drop::<K>() => copy_key(key_by, &record, &mut self.key),
-            None => {
-                inline = key_by.key(&record);
-                &inline
-            }
-        };
-        let (slot, listing) = match self.dictionary.guess(key) {
-            Some(found) => found,
-            None => shared.list(&mut self.dictionary, key, &self.lanes),
-        };
-        let value = operator.carry(key_by.strip(record));
-        if !is_combining {
-            let (lane, key) = (listing.lane as usize, RowKey::Listed(slot as u32));
-            let index = self.next_index(origin);
-            self.lanes[lane].records.push(Row {
-                time,
-                index,
-                key,
-                value,
-            });
-        } else if let Some(part) = self.combiner.find(&mut listing.ways, operator.pane(time)) {
-            operator.add_to_part(part, value, time);
-            self.folded += 1;
+        let key = if needs_drop::<K>() {
+            copy_key(key_by, &record, &mut self.key)
         } else {
-            self.open_part(slot, value, time, origin);
+            inline = key_by.key(&record);
+            &inline
+        };
+        let (hash, value) = (
+            self.hasher.hash_one(key),
+            operator.carry(key_by.strip(record)),
+        );
+        let contents = &mut self.contents;
+        if !(O::MAY_COMBINE && contents.is_combining) {
+            contents.scatter((hash, key), value, time, origin);
+        } else if let Err(value) = contents.combine(operator, (hash, key), value, time) {
+            contents.open_pane(operator, (hash, key), value, time, origin);
         }
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        if watermark > self.watermark {
-            self.watermark = watermark;
-            self.trail.steps.push(Step {
-                position: self.len.into(),
-                watermark,
-                origin,
-            });
-            self.len += 1;
-            if O::MAY_COMBINE && self.is_combining {
-                self.combiner.open_pane = self.shared.operator.pane(watermark.plus(1));
-            }
+        let contents = &mut self.contents;
+        contents.watermark = contents.watermark.max(watermark);
+        if watermark >= contents.next_step {
+            contents.step(&self.shared, origin);
         }
         Ok(())
     }
 
-    /// The dictionary was last used several chunks ago, and perhaps on another core.
     fn start(&mut self) {
-        if O::MAY_COMBINE && self.is_combining {
-            self.dictionary.prefetch();
-        }
+        self.started = Some(Instant::now());
     }
 
-    /// Moves the parts to their lanes.
     fn seal(&mut self) {
-        if !O::MAY_COMBINE {
-            return;
-        }
-        for (Opening { time, index, slot }, take_part) in self.combiner.drain() {
-            let (key, listing) = self.dictionary.at(slot as usize);
-            let key = if needs_drop::<K>() {
-                RowKey::Listed(slot)
-            } else {
-                RowKey::Inline(key.clone())
-            };
-            let value = take_part(&mut listing.ways, self.shared.operator.new_part());
-            self.lanes[listing.lane as usize].parts.push(Row {
-                time,
-                index,
-                key,
-                value,
-            });
-        }
+        self.contents.seal();
+        self.time = self
+            .started
+            .take()
+            .map_or(Duration::ZERO, |started| started.elapsed());
     }
 }

@@ -89,7 +89,7 @@ impl<B: Send + Sync, K: Key + Storable, O: Operator<K, Saved: Storable>, D: Down
         let (mut blocks, mut entries) = (blocks.into_iter(), Vec::new());
         while let Some(heading) = blocks.next() {
             let heading: Heading = heading.get()?;
-            (self.position, self.watermark, self.out.watermark) =
+            (self.position, self.watermark, self.books.watermark) =
                 (heading.position, heading.watermark, heading.watermark);
             for block in blocks.by_ref().take(heading.blocks) {
                 for entry in block.values::<(K, u64, O::Saved)>() {

@@ -4,17 +4,34 @@ use std::time::Duration;
 
 use crate::exec::{CACHED, Run, Strategy};
 
-/// Combining pays if it leaves at most one row for this many records.
+/// Combining pays if it leaves the partitions at most one row or part for this many records.
 const SHRINK: usize = 4;
-const POOR_PIECES: u32 = 4;
+const POOR_PIECES: u32 = 3;
+/// A piece that combines should have this many records for each that it leaves them.
+const WANTED_SHRINK: usize = 64;
 /// Above this many pieces of state, one partition no longer fits the processor's caches.
 const CACHED_STATE: usize = 1 << 17;
 /// How many partitions a large state is cut into, so that each fits.
 const MANY_PARTITIONS: usize = 128;
-/// Moving a record to another thread and its result back costs about this many nanoseconds.
-const CROSSING_NANOS: f64 = 12.0;
+/// What several partitions cost over one, in nanoseconds: for each record, and for each result
+/// that has to be put back in order.
+const RECORD_NANOS: f64 = 2.0;
+const RESULT_NANOS: f64 = 10.0;
+/// From this many nanoseconds a record, that is nothing beside an even share for each thread.
+const HEAVY_NANOS: f64 = 200.0;
 /// How long the operator is timed before it is judged.
-const SAMPLE: Duration = Duration::from_millis(1);
+const SAMPLE: Duration = Duration::from_micros(600);
+
+/// What some pieces cost with one partition.
+#[derive(Default)]
+pub(super) struct Sample {
+    pub(super) records: usize,
+    pub(super) results: usize,
+    /// To fill them.
+    pub(super) parallel: Duration,
+    /// For the partition, and all that follows it.
+    pub(super) serial: Duration,
+}
 
 pub(super) struct Tactics {
     may_combine: bool,
@@ -24,7 +41,10 @@ pub(super) struct Tactics {
     next_pause: usize,
     /// How many in a row combining has shrunk too little.
     poor_pieces: u32,
-    sample: (Duration, usize),
+    /// The records that a piece should have if it combines.
+    chunk: usize,
+    sample: Sample,
+    is_heavy: bool,
     /// How many samples in a row have found the one partition to be the bottleneck.
     slow_samples: u32,
 }
@@ -37,7 +57,9 @@ impl Tactics {
             pause: 0,
             next_pause: 64,
             poor_pieces: 0,
-            sample: (Duration::ZERO, 0),
+            chunk: 4 * CACHED,
+            sample: Sample::default(),
+            is_heavy: false,
             slow_samples: 0,
         }
     }
@@ -48,8 +70,10 @@ impl Tactics {
 
     /// The most records that a piece should have, when there are `partitions`.
     pub(super) fn chunk(&self, partitions: usize) -> usize {
-        if self.is_combining() || partitions >= MANY_PARTITIONS {
-            usize::MAX
+        if self.is_combining() {
+            self.chunk
+        } else if partitions >= MANY_PARTITIONS {
+            8 * CACHED
         } else {
             CACHED
         }
@@ -67,8 +91,9 @@ impl Tactics {
         combines
     }
 
-    /// Notes that a piece has combined `records` into `rows`.
+    /// Notes that a piece of `records` left the partitions `rows` to take one by one.
     pub(super) fn combined(&mut self, records: usize, rows: usize) {
+        self.chunk = (rows * WANTED_SHRINK).max(self.chunk / 4 * 3).max(CACHED);
         // The first chunks of a run are small, and shrink less than later ones will.
         self.poor_pieces = if rows * SHRINK > records {
             self.poor_pieces + 1
@@ -82,14 +107,30 @@ impl Tactics {
         }
     }
 
-    /// Notes that a single partition, and what follows it, took `time` over `records`.
-    pub(super) fn absorbed(&mut self, records: usize, time: Duration, run: &Run) {
-        self.sample = (self.sample.0 + time, self.sample.1 + records);
-        if self.sample.0 >= SAMPLE {
-            let (time, records) = std::mem::take(&mut self.sample);
-            let is_slow = time.as_nanos() as f64 / records as f64
-                > CROSSING_NANOS / run.pool.threads() as f64;
-            self.slow_samples = if is_slow { self.slow_samples + 1 } else { 0 };
+    /// Notes a round of the one partition.
+    pub(super) fn fed_one(&mut self, round: Sample, run: &Run) {
+        let sample = &mut self.sample;
+        sample.records += round.records;
+        sample.results += round.results;
+        sample.parallel += round.parallel;
+        sample.serial += round.serial;
+        if sample.serial >= SAMPLE {
+            let Sample {
+                records,
+                results,
+                parallel,
+                serial,
+            } = std::mem::take(sample);
+            let (records, serial) = (records as f64, serial.as_nanos() as f64);
+            let crossing = records * RECORD_NANOS + results as f64 * RESULT_NANOS;
+            let shared_out =
+                (parallel.as_nanos() as f64 + serial + crossing) / run.pool.threads() as f64;
+            self.slow_samples = if shared_out < 0.9 * serial {
+                self.slow_samples + 1
+            } else {
+                0
+            };
+            self.is_heavy = serial > records * HEAVY_NANOS;
         }
     }
 
@@ -106,7 +147,7 @@ impl Tactics {
             None if !self.may_partition || count >= MANY_PARTITIONS => count,
             None if state() > CACHED_STATE => MANY_PARTITIONS.max(2 * run.pool.threads()),
             None if count == 1 && self.slow_samples >= 3 && run.pool.threads() > 1 => {
-                2 * run.pool.threads()
+                run.pool.threads() * if self.is_heavy { 8 } else { 1 }
             }
             None => count,
         }

@@ -10,9 +10,9 @@ use super::reader::Reader;
 use crate::Timestamp;
 #[cfg(feature = "cluster")]
 use crate::cluster::{Tickets, Turn, ticket};
-use crate::exec::dispatch::Playable;
 use crate::exec::lanes::Lanes;
 use crate::exec::{Downstream, LaneTime, Progress, Signal};
+use crate::flow::Play;
 use crate::flow::{Batch, Halt, Reject};
 use crate::place::Origin;
 use crate::source::{Next, Source};

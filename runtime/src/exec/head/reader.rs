@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::Error;
 use crate::exec::Run;
 use crate::exec::dispatch::Playable;
-use crate::flow::{Flow, Push, Reject};
+use crate::flow::{Flow, Play, Push, Reject};
 use crate::place::Origin;
 use crate::source::{Chunk, Decoded, Next, Source, SourceContext};
 
@@ -33,8 +33,10 @@ impl<C: Chunk> Playable<Result<C::Item, Reject>> for Placed<'_, C> {
     fn len(&self) -> usize {
         self.chunk.places()
     }
+}
 
-    #[inline(never)]
+impl<C: Chunk> Play<Result<C::Item, Reject>> for Placed<'_, C> {
+    #[inline(always)]
     fn play(self, out: &mut impl Push<Result<C::Item, Reject>>) -> Flow {
         let mut rows = Decoded {
             first: self.first,

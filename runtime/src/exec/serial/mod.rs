@@ -80,7 +80,7 @@ impl<T: Send, S: Serial<T>, D: Downstream<S::Out>> Downstream<T> for InOrder<S, 
     }
 
     fn absorb(&mut self, piece: Batch<T>) -> Flow {
-        piece.play(self)
+        self.host(piece)
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {

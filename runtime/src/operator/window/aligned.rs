@@ -3,13 +3,13 @@
 use std::borrow::Borrow;
 
 use super::frames::Frames;
-use super::rules::{Acc, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
+use super::rules::{Acc, Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use super::{FiringPolicy, Grid};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::Flow;
 use crate::identity::Identity;
 use crate::operator::timers::{Timer, Timers};
-use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer};
+use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer, Table};
 use crate::{Error, Timestamp, Window};
 
 /// At one time, every timer comes before any window's end.
@@ -137,11 +137,10 @@ impl<W: WindowRules<Key: Key>> Store<W> {
                 self.due = self.due.min(closes);
                 break;
             }
-            let unfired = self
-                .frames
-                .close(frame)
-                .map(|(_, (_, cell))| rules.policy().unfired(&cell.trigger));
-            out.summary().unfilled += unfired.sum::<u64>();
+            self.frames.close(frame, |_, _, cell| {
+                out.summary().unfilled += rules.policy().unfired(&cell.trigger);
+                Ok(())
+            })?;
         }
         Ok(())
     }
@@ -176,19 +175,19 @@ impl<W: WindowRules<Key: Key>> Store<W> {
     fn end(&mut self, rules: &W, frame: usize, out: &mut impl Output<W::Key, Out<W>>) -> Flow {
         let (window, watermark) = (self.frames[frame].window, self.watermark);
         if rules.closes(window) <= watermark {
-            for (key, (rank, cell)) in self.frames.close(frame) {
+            self.frames.close(frame, |key, rank, cell| {
                 out.turn(window.last(), rank | AFTER_TIMERS);
                 rules.end_and_close(
                     Spot {
-                        key: &key,
+                        key,
                         window,
                         watermark,
                     },
                     cell,
                     &mut self.scratch,
                     out,
-                )?;
-            }
+                )
+            })?;
         } else {
             for (key, (rank, cell)) in self.frames[frame].cells.slots() {
                 out.turn(window.last(), *rank | AFTER_TIMERS);
@@ -245,30 +244,6 @@ impl<W: WindowRules<Key: Key>> Store<W> {
     }
 }
 
-/// Records of one key and pane, folded on their way to the operator.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub struct Part<A> {
-    pub(super) acc: A,
-    /// How many, should they turn out to be late. Not counted if that ends the run.
-    pub(super) records: u32,
-}
-
-impl<A> Part<A> {
-    #[inline(always)]
-    pub(super) fn add<W: WindowRules<Reducer: Reducer<Acc = A>>>(
-        &mut self,
-        rules: &W,
-        value: In<W>,
-        time: Timestamp,
-    ) {
-        let added = rules
-            .reducer()
-            .add(&mut self.acc, value, Arrival { time, position: 0 });
-        added.expect("an exact fold cannot overflow within a chunk");
-        self.records += u32::from(!W::Late::FAILS);
-    }
-}
-
 /// The window operator for a [`Grid`].
 pub struct Aligned<G, W> {
     /// The windows.
@@ -321,7 +296,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Aligned<G, W> {
 impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     type Record = Record<W>;
     type In = In<W>;
-    type Part = Part<Acc<W>>;
+    type Part = CellOf<W>;
     type Out = Out<W>;
     type State = Store<W>;
     type Saved = (Window, CellOf<W>);
@@ -440,16 +415,29 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         self.grid.number(time)
     }
 
+    #[inline]
     fn new_part(&self) -> Self::Part {
-        Part {
-            acc: self.rules.reducer().create(),
-            records: 0,
-        }
+        Cell::new(self.rules.reducer().create())
     }
 
     #[inline(always)]
     fn add_to_part(&self, part: &mut Self::Part, value: In<W>, time: Timestamp) {
-        part.add(&self.rules, value, time);
+        self.rules.combine(&mut part.acc, value, time);
+    }
+
+    fn adopt(
+        &self,
+        store: &mut Store<W>,
+        time: Timestamp,
+        parts: &mut Table<W::Key, (u64, Self::Part)>,
+    ) {
+        if let Some(frame) = self.frame(store, time) {
+            store.frames.adopt(frame, parts);
+        }
+    }
+
+    fn spare_parts(&self, store: &mut Store<W>) -> impl Iterator<Item = Self::Part> {
+        store.scratch.spare.drain(..).map(Cell::new)
     }
 
     #[inline(always)]
@@ -457,12 +445,12 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         &self,
         store: &mut Store<W>,
         key: &W::Key,
-        part: Self::Part,
+        (part, records): (Self::Part, u32),
         first: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
         let Some(frame) = self.frame(store, first.time) else {
-            return W::Late::late(key, None, part.records, first.time, out);
+            return W::Late::late(key, None, records, first.time, out);
         };
         let spot = Spot {
             key,

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
+use crate::flow::Flow;
 use crate::operator::table::Table;
 use crate::operator::{Hasher, Key};
 use crate::{Timestamp, Window};
@@ -25,7 +26,7 @@ pub struct Frames<K, C> {
     /// Guesses at a window's frame, by the window's number. A frame's own bounds confirm them.
     recent: [u32; RECENT],
     cells: usize,
-    /// All frames share it, so a key can be hashed before its frame is known.
+    /// With it, a key can be hashed before its frame is known.
     hasher: Hasher,
 }
 
@@ -82,7 +83,7 @@ impl<K: Key, C> Frames<K, C> {
             let index = self.free.pop().unwrap_or_else(|| {
                 self.frames.push(Frame {
                     window,
-                    cells: Table::with_hasher(self.hasher.clone()),
+                    cells: Table::default(),
                 });
                 self.frames.len() - 1
             });
@@ -91,14 +92,23 @@ impl<K: Key, C> Frames<K, C> {
         })
     }
 
-    /// Takes a frame out, and gives its keys, ranks and cells in order of rank.
-    pub(super) fn close(&mut self, index: usize) -> impl Iterator<Item = (K, (u64, C))> {
+    /// Trades an empty frame's table for `cells`. A frame that holds anything is left alone.
+    pub(super) fn adopt(&mut self, index: usize, cells: &mut Table<K, (u64, C)>) {
+        if self.frames[index].cells.len() == 0 {
+            self.cells += cells.len();
+            std::mem::swap(&mut self.frames[index].cells, cells);
+        }
+    }
+
+    /// Takes a frame out, and gives `each` its keys, ranks and cells in order of rank.
+    #[inline]
+    pub(super) fn close(&mut self, index: usize, mut each: impl FnMut(&K, u64, C) -> Flow) -> Flow {
         let frame = &mut self.frames[index];
         self.by_last.remove(&frame.window.last());
         self.free.push(index);
         self.cells -= frame.cells.len();
         frame.window = NO_TIME;
-        frame.cells.drain()
+        frame.cells.drain(|key, (rank, cell)| each(key, rank, cell))
     }
 
     /// Starts loading the latest two frames, which most records are for.
@@ -132,10 +142,10 @@ impl<K: Key, C> Frames<K, C> {
 
     /// Takes all frames apart, into windows, keys, ranks and cells.
     pub(super) fn export(self, mut each: impl FnMut(Window, K, u64, C)) {
-        for Frame { window, mut cells } in self.frames {
-            cells
-                .drain()
-                .for_each(|(key, (rank, cell))| each(window, key, rank, cell));
+        for Frame { window, cells } in self.frames {
+            for (key, (rank, cell)) in cells.into_entries() {
+                each(window, key, rank, cell);
+            }
         }
     }
 }

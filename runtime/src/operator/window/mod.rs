@@ -20,9 +20,11 @@ mod function;
 mod grid;
 mod join;
 mod merging;
-mod panes;
+
 mod rules;
 mod sliding;
+mod track;
+mod tracks;
 mod trigger;
 mod windowed;
 

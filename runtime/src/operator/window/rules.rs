@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::firing::Cue;
 use super::function::{Closed, Occasion};
 use super::{Action, Firing, FiringPolicy, WindowFunction};
-use crate::aggregate::{Arrival, Overflow, Regroup};
+use crate::aggregate::{Arrival, Overflow};
 use crate::flow::{Flow, Halt};
 use crate::identity::Identity;
 use crate::operator::{Fault, OnLate, Output, Reducer, WindowEmitter};
@@ -44,10 +44,20 @@ pub struct Cell<A, S> {
     pub(super) trigger: S,
 }
 
+impl<A, S: Default> Cell<A, S> {
+    #[inline]
+    pub(super) fn new(acc: A) -> Self {
+        Self {
+            acc,
+            trigger: S::default(),
+        }
+    }
+}
+
 /// A partition's buffers for firing.
 pub struct Scratch<W: WindowRules> {
     emitter: WindowEmitter<W::Result>,
-    spare: Vec<Acc<W>>,
+    pub(super) spare: Vec<Acc<W>>,
 }
 
 impl<W: WindowRules> Default for Scratch<W> {
@@ -115,9 +125,7 @@ pub trait WindowRules: Send + Sync + Sized {
     type Late: OnLate<In<Self>, Self::Result>;
 
     /// Whether records may be folded into parts on their way, if each window fires once.
-    const MAY_COMBINE: bool = matches!(Self::Reducer::REGROUP, Regroup::Exact)
-        && Self::Policy::AT_END
-        && !Self::Late::KEEPS;
+    const MAY_COMBINE: bool = Self::Reducer::COMBINES && Self::Policy::AT_END && !Self::Late::KEEPS;
 
     /// The reducer.
     fn reducer(&self) -> &Self::Reducer;
@@ -155,6 +163,15 @@ pub trait WindowRules: Send + Sync + Sized {
         window.last().plus(self.lateness())
     }
 
+    /// Adds a record to a part.
+    #[inline(always)]
+    fn combine(&self, part: &mut Acc<Self>, value: In<Self>, time: Timestamp) {
+        let added = self
+            .reducer()
+            .add(part, value, Arrival { time, position: 0 });
+        added.expect("an exact fold cannot overflow within a chunk");
+    }
+
     /// An empty window.
     #[inline]
     fn open(&self, scratch: &mut Scratch<Self>) -> CellOf<Self> {
@@ -163,11 +180,7 @@ pub trait WindowRules: Send + Sync + Sized {
         } else {
             None
         };
-        let acc = spare.unwrap_or_else(|| self.reducer().create());
-        Cell {
-            acc,
-            trigger: Default::default(),
-        }
+        Cell::new(spare.unwrap_or_else(|| self.reducer().create()))
     }
 
     /// Puts a record in a window, and fires it if the trigger says so.

@@ -7,11 +7,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::aligned::{Part, Store};
+use super::aligned::Store;
 use super::frames::Frames;
 use super::grid::{check_positive, spelled, window_from};
-use super::panes::Track;
 use super::rules::{Acc, CellOf, In, Out, Record, Spot, WindowRules};
+use super::track::Track;
+use super::tracks::Tracks;
 use super::{Firing, FiringPolicy, Grid, Span, Tumbling};
 use crate::aggregate::{Arrival, Regroup};
 use crate::flow::Flow;
@@ -37,9 +38,7 @@ pub struct State<W: WindowRules> {
     /// Holds the windows when panes cannot be used, and the watermark in any case.
     windows: Store<W>,
     open_panes: Frames<W::Key, Acc<W>>,
-    tracks: Table<W::Key, Track<Acc<W>>>,
-    /// The rank and slot of each track.
-    order: Vec<(u64, usize)>,
+    tracks: Tracks<W::Key, Acc<W>>,
     due: Timestamp,
 }
 
@@ -163,26 +162,26 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         &self,
         state: &mut State<W>,
         key: &W::Key,
-        part: Part<Acc<W>>,
+        (part, records): (Acc<W>, u32),
         first: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
-        out.summary().partly_late += u64::from(part.records);
+        out.summary().partly_late += u64::from(records);
         state.due = state
             .due
             .min(self.first_window(state.windows.watermark.plus(1)).last());
-        let track = track(&mut state.tracks, &mut state.order, key, first.position);
+        let track = state.tracks.of(key, first.position);
         let added = track.add(
             self.rules.reducer(),
             self.panes.window(first.time).start,
-            part.acc,
+            part,
         );
         added.map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))
     }
 
     /// The start of the first window that holds anything and ends after `passed`.
     fn next_start(&self, state: &State<W>, passed: Timestamp) -> Option<i128> {
-        if state.order.is_empty() {
+        if state.tracks.len() == 0 {
             let pane = state.open_panes.first()?;
             return Some(self.first_start(state.open_panes[pane].window.start));
         }
@@ -233,68 +232,36 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
             .filter(|&pane| state.open_panes[pane].window.end <= window.end)
         {
             let start = state.open_panes[pane].window.start;
-            for (key, (rank, acc)) in state.open_panes.close(pane) {
-                if let Err(overflow) =
-                    track(&mut state.tracks, &mut state.order, &key, rank).add(reducer, start, acc)
-                {
-                    overflows.push((key, overflow));
+            state.open_panes.close(pane, |key, rank, acc| {
+                if let Err(overflow) = state.tracks.of(key, rank).add(reducer, start, acc) {
+                    overflows.push((key.clone(), overflow));
                 }
-            }
+                Ok(())
+            })?;
         }
-        state.order.sort();
-        let mut kept = 0;
-        for index in 0..state.order.len() {
-            let (rank, slot) = state.order[index];
-            let (key, track) = state.tracks.at(slot);
+        state.tracks.visit(next_start, |key, rank, track| {
             let spot = Spot {
                 key,
                 window,
                 watermark,
             };
             out.turn(window.last(), rank);
-            let earlier = overflows.iter().find(|(other, _)| other == key);
-            let total = earlier.map_or_else(
-                || track.total_from(reducer, window.start),
-                |&(_, overflow)| Err(overflow),
-            );
-            if let Some(total) = total.map_err(|overflow| spot.overflow(overflow, out))? {
-                self.rules.fire_last(
-                    spot,
-                    total,
-                    (Firing::OnTime, window.last()),
-                    &mut state.windows.scratch,
-                    out,
-                )?;
-            }
-            if track.reaches(next_start) {
-                state.order[kept] = (rank, slot);
-                kept += 1;
-            } else {
-                *track = Track::default();
-                state.tracks.remove(slot);
-            }
-        }
-        state.order.truncate(kept);
-        Ok(())
+            let total = match overflows.iter().find(|(other, _)| other == key) {
+                Some(&(_, overflow)) => Err(overflow),
+                None => track.total_from(reducer, window.start),
+            };
+            let Some(total) = total.map_err(|overflow| spot.overflow(overflow, out))? else {
+                return Ok(());
+            };
+            self.rules.fire_last(
+                spot,
+                total,
+                (Firing::OnTime, window.last()),
+                &mut state.windows.scratch,
+                out,
+            )
+        })
     }
-}
-
-#[inline]
-fn track<'a, K: Key, A>(
-    tracks: &'a mut Table<K, Track<A>>,
-    order: &mut Vec<(u64, usize)>,
-    key: &K,
-    rank: u64,
-) -> &'a mut Track<A> {
-    let mut is_new = false;
-    let (slot, track) = tracks.entry(key, || {
-        is_new = true;
-        Track::default()
-    });
-    if is_new {
-        order.push((rank, slot));
-    }
-    track
 }
 
 /// The longest span that divides both `size` and `slide`.
@@ -309,11 +276,11 @@ pub const fn pane_length(size: i64, slide: i64) -> i64 {
 impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sliding<S, W> {
     type Record = Record<W>;
     type In = In<W>;
-    type Part = Part<Acc<W>>;
+    type Part = Acc<W>;
     type Out = Out<W>;
     type State = State<W>;
     type Saved = Saved<Acc<W>, CellOf<W>>;
-    const MAY_COMBINE: bool = W::MAY_COMBINE;
+    const MAY_COMBINE: bool = W::MAY_COMBINE && matches!(W::Reducer::REGROUP, Regroup::Exact);
 
     fn identify(&self, identity: &mut Identity) {
         identity.add(
@@ -370,8 +337,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         State {
             windows: Store::new(watermark),
             open_panes: Frames::new(),
-            tracks: Table::default(),
-            order: Vec::new(),
+            tracks: Tracks::new(),
             due: Timestamp::MAX,
         }
     }
@@ -406,7 +372,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         reducer
             .add(&mut acc, value, arrival)
             .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))?;
-        self.join_closed_pane(state, key, Part { acc, records: 1 }, arrival, out)
+        self.join_closed_pane(state, key, (acc, 1), arrival, out)
     }
 
     #[inline]
@@ -439,7 +405,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     }
 
     fn len(&self, state: &State<W>) -> usize {
-        state.windows.len() + state.open_panes.cells() + state.order.len()
+        state.windows.len() + state.open_panes.cells() + state.tracks.len()
     }
 
     fn prefetch(&self, state: &State<W>) {
@@ -447,7 +413,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         state.open_panes.prefetch();
     }
 
-    fn export(&self, mut state: State<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {
+    fn export(&self, state: State<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {
         state.windows.export(into, Saved::Window);
         state.open_panes.export(|pane, key, rank, acc| {
             into.push(Entry {
@@ -456,14 +422,11 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
                 saved: Saved::OpenPane(pane, acc),
             })
         });
-        for (rank, slot) in state.order {
-            let (key, track) = state.tracks.at(slot);
-            into.push(Entry {
-                key: key.clone(),
-                rank,
-                saved: Saved::Track(std::mem::take(track)),
-            });
-        }
+        into.extend(state.tracks.export().map(|(key, rank, track)| Entry {
+            key,
+            rank,
+            saved: Saved::Track(track),
+        }));
     }
 
     fn import(&self, state: &mut State<W>, Entry { key, rank, saved }: Entry<W::Key, Self::Saved>) {
@@ -481,7 +444,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
                     .expect("only open panes are saved as such") = acc;
             }
             Saved::Track(saved) => {
-                *track(&mut state.tracks, &mut state.order, &key, rank) = saved;
+                *state.tracks.of(&key, rank) = saved;
                 state.due = state.due.min(self.grain(state.windows.watermark));
             }
         }
@@ -497,16 +460,25 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         self.panes.number(time)
     }
 
+    #[inline]
     fn new_part(&self) -> Self::Part {
-        Part {
-            acc: self.rules.reducer().create(),
-            records: 0,
-        }
+        self.rules.reducer().create()
     }
 
     #[inline(always)]
     fn add_to_part(&self, part: &mut Self::Part, value: In<W>, time: Timestamp) {
-        part.add(&self.rules, value, time);
+        self.rules.combine(part, value, time);
+    }
+
+    fn adopt(
+        &self,
+        state: &mut State<W>,
+        time: Timestamp,
+        parts: &mut Table<W::Key, (u64, Self::Part)>,
+    ) {
+        if let Some(frame) = self.search(state, self.panes.number(time), time) {
+            state.open_panes.adopt(frame, parts);
+        }
     }
 
     #[inline(always)]
@@ -514,7 +486,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         &self,
         state: &mut State<W>,
         key: &W::Key,
-        part: Self::Part,
+        (part, records): (Self::Part, u32),
         first: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
@@ -522,12 +494,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
             return self
                 .rules
                 .reducer()
-                .merge(acc, part.acc)
+                .merge(acc, part)
                 .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)));
         }
         if self.is_only_partly_late(state, first.time) {
-            return self.join_closed_pane(state, key, part, first, out);
+            return self.join_closed_pane(state, key, (part, records), first, out);
         }
-        W::Late::late(key, None, part.records, first.time, out)
+        W::Late::late(key, None, records, first.time, out)
     }
 }

@@ -31,6 +31,11 @@ impl<A> Default for Track<A> {
 }
 
 impl<A> Track<A> {
+    pub(super) fn clear(&mut self) {
+        self.panes.clear();
+        (self.older, self.newer_total) = (0, None);
+    }
+
     /// Whether a pane starts at or after `start`.
     #[inline]
     pub(super) fn reaches(&self, start: Timestamp) -> bool {

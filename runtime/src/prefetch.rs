@@ -1,3 +1,5 @@
+//! Fetching memory before it is needed.
+
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
@@ -13,4 +15,16 @@ pub(crate) fn prefetch<T>(items: &[T]) {
         // The tables that call this are owned by the calling thread, so no write can race with it.
         unsafe { bytes.add(offset).read_volatile() };
     }
+}
+
+/// Asks for the cache line at `address`, and does not wait. Any address will do.
+#[inline(always)]
+pub(crate) fn hint<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction. It reads nothing, and cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

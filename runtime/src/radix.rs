@@ -1,0 +1,66 @@
+//! Sorting by one word, in time that does not depend on branch prediction.
+
+const MOST_BITS: u32 = 11;
+/// Fewer items are sorted faster by comparison.
+const FEWEST: usize = 128;
+
+/// Sorts stably by `word`. `scratch` is kept by the caller for its allocation.
+pub(crate) fn sort_by_word<T: Copy>(
+    items: &mut Vec<T>,
+    scratch: &mut Vec<T>,
+    word: impl Fn(&T) -> u64,
+) {
+    if items.len() < FEWEST {
+        return items.sort_by_key(word);
+    }
+    let least = items.iter().map(&word).min().unwrap_or(0);
+    let varying = items
+        .iter()
+        .fold(0, |bits, item| bits | (word(item) - least));
+    if varying == 0 {
+        return;
+    }
+    let (low, high) = (varying.trailing_zeros(), varying.ilog2() + 1);
+    let passes = (high - low).div_ceil(MOST_BITS.min(items.len().ilog2()));
+    let bits = (high - low).div_ceil(passes);
+    scratch.resize(items.len(), items[0]);
+    let mut places = [0; 1 << MOST_BITS];
+    for shift in (low..high).step_by(bits as usize) {
+        let digit = |item: &T| {
+            ((word(item) - least) >> shift) as usize & ((1 << bits) - 1) & ((1 << MOST_BITS) - 1)
+        };
+        places[..1 << bits].fill(0_usize);
+        items.iter().for_each(|item| places[digit(item)] += 1);
+        places[..1 << bits]
+            .iter_mut()
+            .fold(0, |start, count| start + std::mem::replace(count, start));
+        for item in items.iter() {
+            let place = &mut places[digit(item)];
+            scratch[*place] = *item;
+            *place += 1;
+        }
+        std::mem::swap(items, scratch);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn agrees_with_a_stable_sort() {
+        for (len, bits, shift) in [
+            (50, 64, 0),
+            (200, 3, 61),
+            (5000, 64, 0),
+            (5000, 27, 6),
+            (300, 1, 0),
+        ] {
+            let word =
+                |index: u64| index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits) << shift;
+            let mut items = Vec::from_iter((0..len).map(|index| (word(index), index)));
+            let mut expected = items.clone();
+            expected.sort();
+            super::sort_by_word(&mut items, &mut Vec::new(), |item| item.0);
+            assert_eq!(items, expected);
+        }
+    }
+}
