@@ -87,6 +87,7 @@ mod either;
 mod error;
 mod exec;
 mod flow;
+mod hints;
 mod identity;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -94,7 +95,7 @@ mod operator;
 mod pipeline;
 mod place;
 mod plan;
-mod prefetch;
+
 mod radix;
 mod row;
 mod summary;

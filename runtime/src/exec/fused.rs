@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Appetite, Downstream, LaneTime, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Meta, Play, Push};
+use crate::hints::rarely;
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
 use crate::time::{Spelled, nanos};
@@ -146,6 +147,7 @@ impl Marks {
         if meta.time <= self.newest {
             return Ok(());
         }
+        rarely();
         self.newest = meta.time;
         // One that does not rise is ignored, and costs the loop no second branch.
         out.watermark(

@@ -86,8 +86,8 @@ impl Pace {
             Some(self.lap.time.as_nanos() as f64 / self.lap.records.max(1) as f64);
         let was_trial = self.lap.length <= TRIAL;
         let (in_pieces, length) = match self.costs {
-            _ if threads() == 1 => (false, LONGEST_LAP),
             _ if pieces_pay() => (true, 2 * TRIAL),
+            _ if threads() == 1 => (false, 2 * TRIAL),
 
             [Some(direct), Some(pieces)] if was_trial => {
                 self.reign = (self.reign * 4).min(LONGEST_LAP);

@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 
 use foldhash::fast::{FixedState, RandomState};
 
+use crate::hints::rarely;
+
 /// Hashes keys. The seed is random, and the same throughout the process, so that one hash serves
 /// to choose a partition and to search any table. Nothing is ever read in order of hash.
 #[derive(Clone)]
@@ -61,6 +63,19 @@ impl Index {
     #[inline(always)]
     fn mask(&self) -> u32 {
         (self.words.len() as u32).wrapping_sub(1)
+    }
+
+    /// The slot that an entry with `hash` most likely has. It may be too large to be one.
+    #[inline(always)]
+    pub(super) fn guess(&self, hash: u64) -> usize {
+        let at = hash as u32 & self.mask();
+        match self.words.get(at as usize) {
+            Some(word) => (word ^ (hash as u32 ^ at)) as usize,
+            None => {
+                rarely();
+                usize::MAX
+            }
+        }
     }
 
     /// The slot of the entry with `hash` that `is_it`, or else the word where it would go.

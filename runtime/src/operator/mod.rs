@@ -45,6 +45,7 @@ pub(crate) use table::Table;
 
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::{Flow, Halt};
+use crate::hints::rarely;
 use crate::identity::Identity;
 use crate::{Error, Summary, Timestamp, Window};
 
@@ -52,6 +53,17 @@ use crate::{Error, Summary, Timestamp, Window};
 pub trait Key: Hash + Eq + Clone + Send + Sync {}
 
 impl<K: Hash + Eq + Clone + Send + Sync> Key for K {}
+
+/// Lends `key` to a call that does not inline. A small key is copied for it, or the hot loop would
+/// have to keep every key in memory.
+#[inline(always)]
+pub(crate) fn lend<K: Key, R>(key: &K, call: impl FnOnce(&K) -> R) -> R {
+    if std::mem::needs_drop::<K>() {
+        call(key)
+    } else {
+        call(&key.clone())
+    }
+}
 
 /// A stage that keeps state for each key of type `K`.
 pub trait Operator<K>: Send + Sync {
@@ -171,11 +183,6 @@ pub trait Operator<K>: Send + Sync {
     ) -> Flow {
         unreachable!("this operator does not combine")
     }
-
-    /// Gives up the empty parts that it has kept for their allocations.
-    fn spare_parts(&self, _state: &mut Self::State) -> impl Iterator<Item = Self::Part> {
-        std::iter::empty()
-    }
 }
 
 /// A piece of one key's state.
@@ -199,6 +206,20 @@ pub trait Output<K, T> {
 
     /// Makes the error that ends the run.
     fn fail(&mut self, key: &K, fault: Fault) -> Halt;
+
+    /// Fails with a [`Fault::Overflow`].
+    #[inline(always)]
+    fn overflow(&mut self, key: &K, overflow: Overflow, window: Option<Window>) -> Halt
+    where
+        K: Key,
+    {
+        rarely();
+        lend(
+            key,
+            #[inline(always)]
+            |key| self.fail(key, Fault::Overflow(overflow, window)),
+        )
+    }
 }
 
 /// Why an operator cannot go on.

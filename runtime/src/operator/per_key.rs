@@ -7,8 +7,8 @@ use super::timers::Timer;
 use super::{Entry, Key, Operator, Output};
 use crate::aggregate::Arrival;
 use crate::flow::Flow;
+use crate::hints::fetch;
 use crate::identity::Identity;
-use crate::prefetch::hint;
 use crate::{Error, Summary, Timestamp};
 
 /// What [`PerKey`] does with one key.
@@ -173,7 +173,7 @@ impl<L> PerKey<L> {
                 continue;
             };
             if let Some(slot) = keys.agenda.upcoming() {
-                hint(keys.table.slots().as_ptr().wrapping_add(slot));
+                fetch(keys.table.slots().as_ptr().wrapping_add(slot));
             }
             let slot = timer.target as usize;
             let (key, (rank, state)) = keys.table.at(slot);
@@ -242,7 +242,7 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     ) -> Flow {
         let (slot, (rank, state)) = keys
             .table
-            .entry(key, || (arrival.position, self.0.create()));
+            .entry(key, move || (arrival.position, self.0.create()));
         if L::MAY_VACATE {
             keys.vacant -= usize::from(*rank == VACANT);
             *rank = arrival.position.min(*rank);

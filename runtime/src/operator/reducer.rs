@@ -15,8 +15,6 @@ pub trait Reducer: Send + Sync {
     type Acc: Send;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
-    /// Whether chunks may be folded apart, if they are then merged in input order.
-    const COMBINES: bool = matches!(Self::REGROUP, Regroup::Exact);
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}
@@ -35,7 +33,7 @@ pub trait Reducer: Send + Sync {
     /// Adds one record.
     fn add(&self, acc: &mut Self::Acc, value: Self::In, arrival: Arrival) -> Result<(), Overflow>;
 
-    /// Adds all that `other` has seen. Called only if `REGROUP` or `COMBINES` allows it, or in a session.
+    /// Adds all that `other` has seen. Called only if `REGROUP` allows it, or in a session.
     fn merge(&self, acc: &mut Self::Acc, other: Self::Acc) -> Result<(), Overflow>;
 
     /// A second accumulator in the same state. Called only if `REGROUP` allows panes.

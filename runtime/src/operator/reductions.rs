@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use super::{Reducer, Share, ShareRecord, Yield};
 use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
+use crate::hints::fetch;
 use crate::identity::Identity;
-use crate::prefetch::hint;
 use crate::{Either, Error};
 
 /// `reduce`: a left fold in arrival order, from the first record.
@@ -125,7 +125,6 @@ impl<T: Send> Reducer for Buffer<T> {
     type In = T;
     type Acc = Vec<T>;
     const REGROUP: Regroup = Regroup::Never;
-    const COMBINES: bool = true;
 
     #[inline]
     fn carry(&self, record: T) -> T {
@@ -141,7 +140,7 @@ impl<T: Send> Reducer for Buffer<T> {
     fn add(&self, acc: &mut Vec<T>, record: T, _: Arrival) -> Result<(), Overflow> {
         acc.push(record);
         // Too many buffers are filled at once for the processor to see where each is going.
-        hint(acc.as_ptr_range().end.wrapping_byte_add(64));
+        fetch(acc.as_ptr_range().end.wrapping_byte_add(64));
         Ok(())
     }
 
@@ -174,7 +173,6 @@ impl<A: Send, B: Send> Reducer for Sides<A, B> {
     type In = Either<A, B>;
     type Acc = (Vec<A>, Vec<B>);
     const REGROUP: Regroup = Regroup::Never;
-    const COMBINES: bool = true;
 
     #[inline]
     fn carry(&self, record: Either<A, B>) -> Either<A, B> {

@@ -1,7 +1,7 @@
 //! Reductions that give one result for each record.
 
 use super::per_key::Visit;
-use super::{Fault, Key, Logic, Output, Yield};
+use super::{Key, Logic, Output, Yield};
 use crate::aggregate::Arrival;
 use crate::flow::Halt;
 use crate::identity::Identity;
@@ -72,8 +72,10 @@ where
             .reducer
             .add(acc, value, arrival)
             .and_then(|()| self.reducer.result(acc));
-        let result = result.map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))?;
-        out.emit((self.shape)(key, result), arrival.time)?;
+        match result {
+            Ok(result) => out.emit((self.shape)(key, result), arrival.time)?,
+            Err(overflow) => return Err(out.overflow(key, overflow, None)),
+        }
         Ok(None)
     }
 }

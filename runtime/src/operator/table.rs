@@ -1,8 +1,8 @@
 use std::mem::needs_drop;
 
-use super::Key;
 use super::index::{Hasher, Index};
-use crate::prefetch::prefetch;
+use super::{Key, lend};
+use crate::hints::{prefetch, rarely};
 
 /// A map whose entries have *slots*, in order of insertion. So nothing that is read from it depends
 /// on the hash seed.
@@ -49,6 +49,16 @@ impl<K: Key, V> Table<K, V> {
         key: &K,
         create: impl FnOnce() -> V,
     ) -> (usize, &mut V) {
+        let slot = self.index.guess(hash);
+        if self.entries.get(slot).is_some_and(|entry| entry.0 == *key) {
+            return (slot, &mut self.entries[slot].1);
+        }
+        rarely();
+        lend(key, |key| self.search(hash, key, create))
+    }
+
+    #[inline(never)]
+    fn search(&mut self, hash: u64, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
         let vacancy = match self
             .index
             .find(hash, &self.entries, |entry| entry.0 == *key)

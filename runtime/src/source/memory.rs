@@ -1,7 +1,7 @@
 //! Sources whose records are already in memory, or come from an iterator.
 
 use super::{Chunk, Next, Rows, Source, SourceContext};
-use crate::prefetch::hint;
+use crate::hints::fetch;
 use crate::{Error, Halt};
 
 /// How far a collection or an iterator has been read.
@@ -76,7 +76,7 @@ impl<'a, T: Sync> Chunk for &'a [T] {
         // The processor's own prefetcher stops at each page. Smaller records may be vectorized.
         let read_ahead = |record: &&T| {
             if size_of::<T>() >= 16 {
-                hint(std::ptr::from_ref(*record).wrapping_byte_add(2048));
+                fetch(std::ptr::from_ref(*record).wrapping_byte_add(2048));
             }
         };
         rows.records(self.iter().inspect(read_ahead))

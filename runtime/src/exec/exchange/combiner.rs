@@ -7,23 +7,26 @@
 //! Most panes lie within one chunk. The operator then adopts the table as it is, and has no work
 //! for each key until the pane fires.
 
-use crate::Timestamp;
-use crate::operator::{Key, Table};
+use std::convert::Infallible;
 
-/// How many panes of a lane can take records at once.
+use super::piece::partition_of;
+use crate::Timestamp;
+use crate::operator::{Hasher, Key, Table};
+
+/// How many panes can take records at once.
 const WAYS: usize = 16;
+/// How many panes a chunk may open. The records for any more are scattered.
+const MOST_PANES: usize = 256;
 const NO_PANE: u64 = u64::MAX;
 
-/// One pane's parts, for one partition.
+/// One pane's parts.
 #[repr(align(64))]
 pub(super) struct Pane<K, P> {
-    pub(super) number: u64,
+    number: u64,
     pub(super) records: u32,
     /// The time of its first record, and that record's position in the piece.
     pub(super) time: Timestamp,
     pub(super) index: u32,
-    /// How many of its lane's rows come before it.
-    pub(super) rows_before: usize,
     /// Each key's first position in the piece, and its part.
     pub(super) parts: Table<K, (u64, P)>,
 }
@@ -35,74 +38,110 @@ impl<K, P> Pane<K, P> {
             records: 0,
             time: Timestamp::MIN,
             index: 0,
-            rows_before: 0,
             parts: Table::default(),
         }
     }
 }
 
-/// The panes that are taking records.
 pub(super) struct Combiner<K, P> {
-    /// By lane, and then by number modulo [`WAYS`].
-    ways: Vec<Pane<K, P>>,
+    /// The panes that are taking records, by number modulo [`WAYS`].
+    ways: [Pane<K, P>; WAYS],
+    closed: Vec<Pane<K, P>>,
     spare: Vec<Table<K, (u64, P)>>,
     /// The first pane that the chunk's watermark has not passed.
-    pub(super) first_open: u64,
-    /// How many panes the chunk has opened.
-    pub(super) opened: usize,
+    first_open: u64,
 }
 
 impl<K: Key, P> Combiner<K, P> {
     pub(super) fn new() -> Self {
         Self {
-            ways: Vec::new(),
+            ways: std::array::from_fn(|_| Pane::none()),
+            closed: Vec::new(),
             spare: Vec::new(),
             first_open: 0,
-            opened: 0,
         }
     }
 
     /// The pane with `number`, if it is taking records.
     #[inline(always)]
-    pub(super) fn find(&mut self, lane: usize, number: u64) -> Option<&mut Pane<K, P>> {
-        let pane = self.ways.get_mut(lane * WAYS + number as usize % WAYS)?;
-        (pane.number == number && number >= self.first_open).then_some(pane)
+    pub(super) fn find(&mut self, number: u64) -> Option<&mut Pane<K, P>> {
+        Some(&mut self.ways[number as usize % WAYS]).filter(|pane| pane.number == number)
     }
 
-    /// Opens a pane, which the caller fills in. The one that had its way goes to `closed`.
+    /// Opens a pane for the record at `time` and `index`, if it can.
     pub(super) fn open(
         &mut self,
-        lane: usize,
         number: u64,
-        closed: &mut Vec<Pane<K, P>>,
-    ) -> &mut Pane<K, P> {
-        if self.ways.len() <= lane * WAYS {
-            self.ways.resize_with((lane + 1) * WAYS, Pane::none);
+        time: Timestamp,
+        index: u32,
+    ) -> Option<&mut Pane<K, P>> {
+        if number < self.first_open || self.closed.len() >= MOST_PANES {
+            return None;
         }
-        self.opened += 1;
-        let pane = &mut self.ways[lane * WAYS + number as usize % WAYS];
-        let fresh = Pane {
+        let way = number as usize % WAYS;
+        self.close(way);
+        let parts = self.spare.pop().unwrap_or_default();
+        self.ways[way] = Pane {
             number,
-            parts: self.spare.pop().unwrap_or_default(),
-            ..Pane::none()
+            records: 0,
+            time,
+            index,
+            parts,
         };
-        closed.extend(Some(std::mem::replace(pane, fresh)).filter(|old| old.number != NO_PANE));
-        pane
+        Some(&mut self.ways[way])
     }
 
-    /// Closes every pane, and gives each with its lane.
-    pub(super) fn close(&mut self) -> impl Iterator<Item = (usize, Pane<K, P>)> {
-        let open = self
-            .ways
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, pane)| pane.number != NO_PANE);
-        open.map(|(way, pane)| (way / WAYS, std::mem::replace(pane, Pane::none())))
+    fn close(&mut self, way: usize) {
+        if self.ways[way].number != NO_PANE {
+            self.closed
+                .push(std::mem::replace(&mut self.ways[way], Pane::none()));
+        }
     }
 
-    /// Makes it ready for another chunk, and takes back the emptied `panes` of the last.
-    pub(super) fn reset(&mut self, panes: impl Iterator<Item = Pane<K, P>>) {
+    /// Closes the panes before `number` for the rest of the chunk.
+    pub(super) fn close_before(&mut self, number: u64) {
+        if number > self.first_open {
+            self.first_open = number;
+            for way in 0..WAYS {
+                if self.ways[way].number < number {
+                    self.close(way);
+                }
+            }
+        }
+    }
+
+    /// Ends the chunk, and gives `each` its panes in order, cut up for `lanes` partitions. The first
+    /// of a pane's cuts has all its records to its name.
+    pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, P>)) {
+        self.close_before(NO_PANE);
+        self.first_open = 0;
+        self.closed.sort_unstable_by_key(|pane| pane.index);
+        if lanes == 1 {
+            return self.closed.drain(..).for_each(|pane| each(0, pane));
+        }
+        let (hasher, mut cuts) = (Hasher::default(), Vec::from_iter((0..lanes).map(|_| None)));
+        for mut pane in self.closed.drain(..) {
+            let Ok(()) = pane.parts.drain::<Infallible>(|key, (index, part)| {
+                let hash = hasher.hash_one(key);
+                let cut = cuts[partition_of(hash, lanes)].get_or_insert_with(|| Pane {
+                    number: pane.number,
+                    records: std::mem::take(&mut pane.records),
+                    time: pane.time,
+                    index: index as u32,
+                    parts: self.spare.pop().unwrap_or_default(),
+                });
+                cut.parts.hashed_entry(hash, key, || (index, part));
+                Ok(())
+            });
+            self.spare.push(pane.parts);
+            for (lane, cut) in cuts.iter_mut().enumerate() {
+                cut.take().into_iter().for_each(|cut| each(lane, cut));
+            }
+        }
+    }
+
+    /// Takes back panes that have been emptied.
+    pub(super) fn recycle(&mut self, panes: impl Iterator<Item = Pane<K, P>>) {
         self.spare.extend(panes.map(|pane| pane.parts));
-        (self.first_open, self.opened) = (0, 0);
     }
 }

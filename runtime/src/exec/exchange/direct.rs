@@ -13,16 +13,16 @@ use crate::operator::{Key, Operator};
 use crate::place::Origin;
 
 /// The parts of the stage that a record touches. `out` is an [`Outlet`].
-pub(super) struct Direct<'a, B, K, O: Operator<K>, D> {
+pub(super) struct Direct<'a, 'b, B, K, O: Operator<K>, D> {
     pub(super) shared: &'a Shared<B, K, O>,
     pub(super) state: &'a mut O::State,
     pub(super) key: &'a mut Option<K>,
     pub(super) position: &'a mut u64,
-    pub(super) out: Outlet<'a, K, D>,
+    pub(super) out: &'a mut Outlet<'b, K, D>,
 }
 
 impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Push<O::Out>> Push<T>
-    for Direct<'_, B, K, O, D>
+    for Direct<'_, '_, B, K, O, D>
 {
     #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
@@ -43,7 +43,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Pus
         *self.position += 1;
         self.out.origin = meta.origin;
         let value = operator.carry(key_by.strip(record));
-        operator.record(self.state, key, value, arrival, &mut self.out)
+        operator.record(self.state, key, value, arrival, self.out)
     }
 
     #[inline(always)]
@@ -54,7 +54,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Pus
         (self.out.books.watermark, self.out.origin) = (watermark, origin);
         self.shared
             .operator
-            .advance(self.state, watermark, &mut self.out)?;
+            .advance(self.state, watermark, self.out)?;
         self.out.down.watermark(watermark, origin)
     }
 
@@ -99,7 +99,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, L: Pla
             state: self.state,
             key: self.key,
             position: &mut position,
-            out: Outlet::new(down, self.books),
+            out: &mut Outlet::new(down, self.books),
         });
         *self.position = position;
         flow

@@ -48,18 +48,18 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         base: u64,
     ) -> Flow {
         lane.fed += lane.rows.len();
-        let (count, mut parts) = (lane.rows.len(), 0);
+
         let mut rows = lane.rows.drain(..);
         if O::MAY_COMBINE {
             for pane in &mut lane.panes {
-                let rows_after = count - pane.rows_before;
+                let rows_after = rows.len()
+                    - rows
+                        .as_slice()
+                        .partition_point(|row| row.index < pane.index);
                 self.rows(&mut rows, rows_after, dictionary, base)?;
-                parts += pane.parts.len();
+
                 lane.fed += self.pane(pane, base)?;
             }
-            lane.spare_parts
-                .extend(self.operator.spare_parts(self.state));
-            lane.spare_parts.truncate(2 * parts);
         }
         self.rows(&mut rows, 0, dictionary, base)
     }

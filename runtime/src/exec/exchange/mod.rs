@@ -290,7 +290,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     fn push<V>(
         &mut self,
         input: V,
-        through: impl FnOnce(&mut Direct<'_, B, K, O, D>, V) -> Flow,
+        through: impl FnOnce(&mut Direct<'_, '_, B, K, O, D>, V) -> Flow,
         hold: impl FnOnce(&mut Piece<B, K, O>, V) -> Flow,
     ) -> Flow {
         let [partition] = &mut self.partitions[..] else {
@@ -302,7 +302,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             state: &mut partition.state,
             key: &mut self.key,
             position: &mut self.position,
-            out: Outlet::new(&mut self.down, &mut self.books),
+            out: &mut Outlet::new(&mut self.down, &mut self.books),
         };
         let flow = through(&mut direct, input);
         self.watermark = self.books.watermark;
@@ -336,7 +336,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             self.feed_all()
         };
         for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
-            let (was_combining, fed) = (piece.was_combining, piece.reset());
+            let (was_combining, fed) = (piece.is_combining, piece.reset());
             if was_combining {
                 self.tactics.combined(records, fed);
             }
@@ -560,7 +560,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
 
     fn piece(&mut self) -> Self::Piece {
         let mut piece = self.fresh_piece();
-        piece.set_combining(self.tactics.next_combines(&self.run));
+        piece.is_combining = self.tactics.next_combines(&self.run);
         piece
     }
 

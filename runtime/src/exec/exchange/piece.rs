@@ -13,16 +13,13 @@ use super::key_by::copy_key;
 use super::trail::{Step, Trail};
 use super::{KeyBy, Shared};
 use crate::Timestamp;
-use crate::flow::{Flow, Meta, Push};
-use crate::operator::{Hasher, Key, Operator, Table};
+use crate::flow::{Flow, Meta, Play, Push};
+use crate::hints::rarely;
+use crate::operator::{Hasher, Key, Operator, Table, lend};
 use crate::place::Origin;
 
 /// How many keys a piece's dictionary keeps from one use to the next.
 const KEYS_KEPT: usize = 1 << 15;
-/// A piece scatters the rest of its chunk once it has more panes than this for each lane, or a
-/// pane's table has outgrown the cache.
-const MOST_PANES: usize = 256;
-const MOST_KEYS: usize = 1 << 15;
 
 /// A key that owns memory is cloned once, into the piece's dictionary. Any other is in its row.
 pub(super) struct RowKey<K>(Result<K, u32>);
@@ -44,8 +41,7 @@ pub(super) struct Lane<K, V, P> {
     pub(super) rows: Vec<Row<K, V>>,
     /// In order of position, once the piece is sealed.
     pub(super) panes: Vec<Pane<K, P>>,
-    /// Empty parts that the partition has handed back.
-    pub(super) spare_parts: Vec<P>,
+
     /// How many rows and parts the partition has had to take one by one.
     pub(super) fed: usize,
 }
@@ -80,22 +76,21 @@ pub struct Piece<B, K, O: Operator<K>> {
     hasher: Hasher,
     key: Option<K>,
     pub(super) contents: Contents<K, O>,
+    /// Made when it is first needed.
+    combiner: Option<Box<Combiner<K, O::Part>>>,
+    pub(super) is_combining: bool,
     started: Option<Instant>,
     /// How long it took to fill.
     pub(super) time: Duration,
-    /// Whether it was meant to combine.
-    pub(super) was_combining: bool,
 }
 
 /// What has been pushed into a [`Piece`].
 pub(super) struct Contents<K, O: Operator<K>> {
     pub(super) lanes: Vec<Lane<K, O::In, O::Part>>,
     pub(super) dictionary: Dictionary<K>,
-    combiner: Combiner<K, O::Part>,
     pub(super) trail: Trail,
     /// How many positions it has used.
     pub(super) len: u32,
-    is_combining: bool,
     watermark: Timestamp,
     /// Lower watermarks get no step, unless a record may be late by one of them.
     next_step: Timestamp,
@@ -106,7 +101,7 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
         let lane = |_| Lane {
             rows: Vec::new(),
             panes: Vec::new(),
-            spare_parts: Vec::new(),
+
             fed: 0,
         };
         Self {
@@ -116,21 +111,17 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
             contents: Contents {
                 lanes: (0..partitions).map(lane).collect(),
                 dictionary: Table::default(),
-                combiner: Combiner::new(),
+
                 trail: Trail::default(),
                 len: 0,
-                is_combining: false,
                 watermark: Timestamp::MIN,
                 next_step: Timestamp::MIN,
             },
+            combiner: None,
+            is_combining: false,
             started: None,
             time: Duration::ZERO,
-            was_combining: false,
         }
-    }
-
-    pub(super) fn set_combining(&mut self, is_combining: bool) {
-        (self.was_combining, self.contents.is_combining) = (is_combining, is_combining);
     }
 
     /// Makes it ready for another chunk, once its lanes have been drained. Returns how many rows
@@ -145,16 +136,18 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
             .iter_mut()
             .map(|lane| std::mem::take(&mut lane.fed) + 16 * lane.panes.len())
             .sum();
-        contents.combiner.reset(
-            contents
-                .lanes
-                .iter_mut()
-                .flat_map(|lane| lane.panes.drain(..)),
-        );
+        if let Some(combiner) = &mut self.combiner {
+            combiner.recycle(
+                contents
+                    .lanes
+                    .iter_mut()
+                    .flat_map(|lane| lane.panes.drain(..)),
+            );
+        }
         contents.trail.clear();
         (contents.len, contents.watermark, contents.next_step) =
             (0, Timestamp::MIN, Timestamp::MIN);
-        self.set_combining(false);
+        self.is_combining = false;
         fed
     }
 
@@ -184,6 +177,7 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
     #[inline(always)]
     fn scatter(&mut self, (hash, key): (u64, &K), value: O::In, time: Timestamp, origin: Origin) {
         if time <= self.watermark {
+            rarely();
             self.note_watermark(Origin::NONE);
         }
         let key = RowKey(if needs_drop::<K>() {
@@ -203,35 +197,21 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         });
     }
 
-    /// Gives back the value if its pane is not taking records.
     #[inline(always)]
     fn combine(
         &mut self,
         operator: &O,
+        pane: &mut Pane<K, O::Part>,
         (hash, key): (u64, &K),
         value: O::In,
         time: Timestamp,
-    ) -> Result<(), O::In> {
-        let lane = partition_of(hash, self.lanes.len());
-        let Some(pane) = self.combiner.find(lane, operator.pane(time)) else {
-            return Err(value);
-        };
+    ) {
         pane.records += 1;
-        let (slot, (_, part)) = pane.parts.hashed_entry(hash, key, || {
-            let spare = needs_drop::<O::Part>()
-                .then(|| self.lanes[lane].spare_parts.pop())
-                .flatten();
+        let (_, (_, part)) = pane.parts.hashed_entry(hash, key, move || {
             self.len += 1;
-            (
-                (self.len - 1).into(),
-                spare.unwrap_or_else(|| operator.new_part()),
-            )
+            ((self.len - 1).into(), operator.new_part())
         });
         operator.add_to_part(part, value, time);
-        if slot >= MOST_KEYS {
-            self.is_combining = false;
-        }
-        Ok(())
     }
 
     /// For a record whose pane is not taking records.
@@ -239,24 +219,18 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
     #[inline(never)]
     fn open_pane(
         &mut self,
-        operator: &O,
+        (operator, combiner): (&O, &mut Combiner<K, O::Part>),
         key: (u64, &K),
         value: O::In,
         time: Timestamp,
         origin: Origin,
     ) {
-        let (lane, number) = (partition_of(key.0, self.lanes.len()), operator.pane(time));
-        self.is_combining = self.combiner.opened < MOST_PANES * self.lanes.len();
-        if number >= self.combiner.first_open {
-            // It shares this position with its first part.
-            self.trail.note_row(self.len.into(), origin);
-            let Lane { rows, panes, .. } = &mut self.lanes[lane];
-            let pane = self.combiner.open(lane, number, panes);
-            (pane.time, pane.index, pane.rows_before) = (time, self.len, rows.len());
-        }
-        if let Err(value) = self.combine(operator, key, value, time) {
-            self.scatter(key, value, time, origin);
-        }
+        // A pane shares its position with its first part.
+        let Some(pane) = combiner.open(operator.pane(time), time, self.len) else {
+            return self.scatter(key, value, time, origin);
+        };
+        self.trail.note_row(self.len.into(), origin);
+        self.combine(operator, pane, key, value, time);
     }
 
     /// Gives the watermark a step, unless it has one.
@@ -278,41 +252,65 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
     }
 
     #[inline(never)]
-    fn step<B>(&mut self, shared: &Shared<B, K, O>, origin: Origin) {
+    fn step<B>(
+        &mut self,
+        shared: &Shared<B, K, O>,
+        combiner: Option<&mut Combiner<K, O::Part>>,
+        origin: Origin,
+    ) {
         self.note_watermark(origin);
         if !shared.forwards_watermarks {
             self.next_step = shared.operator.grain(self.watermark);
         }
-        if O::MAY_COMBINE && self.is_combining {
-            self.combiner.first_open = shared.operator.pane(self.watermark.plus(1));
+        if O::MAY_COMBINE
+            && let Some(combiner) = combiner
+        {
+            combiner.close_before(shared.operator.pane(self.watermark.plus(1)));
         }
     }
 
-    /// Ends the piece. Nothing more may be pushed.
+    /// Ends them. Nothing more may be pushed.
     pub(super) fn seal(&mut self) {
         self.note_watermark(Origin::NONE);
-        if O::MAY_COMBINE && self.combiner.opened > 0 {
-            for (lane, pane) in self.combiner.close() {
-                self.lanes[lane].panes.push(pane);
-            }
-            for lane in &mut self.lanes {
-                lane.panes.sort_unstable_by_key(|pane| pane.index);
-            }
+    }
+}
+
+/// A piece as a loop sees it. Whether it combines is then known, and the loop has code for one way.
+struct Filling<'a, B, K, O: Operator<K>> {
+    shared: &'a Shared<B, K, O>,
+    hasher: Hasher,
+    key: &'a mut Option<K>,
+    contents: &'a mut Contents<K, O>,
+    combiner: Option<&'a mut Combiner<K, O::Part>>,
+}
+
+impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
+    #[inline(always)]
+    fn filling(&mut self) -> Filling<'_, B, K, O> {
+        Filling {
+            shared: &self.shared,
+            hasher: self.hasher.clone(),
+            key: &mut self.key,
+            contents: &mut self.contents,
+            combiner: self
+                .combiner
+                .as_deref_mut()
+                .filter(|_| O::MAY_COMBINE && self.is_combining),
         }
     }
 }
 
 impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T>
-    for Piece<B, K, O>
+    for Filling<'_, B, K, O>
 {
     #[inline(always)]
     fn record(&mut self, record: T, Meta { time, origin, .. }: Meta<'_>) -> Flow {
         let Shared {
             key_by, operator, ..
-        } = &*self.shared;
+        } = self.shared;
         let inline;
         let key = if needs_drop::<K>() {
-            copy_key(key_by, &record, &mut self.key)
+            copy_key(key_by, &record, self.key)
         } else {
             inline = key_by.key(&record);
             &inline
@@ -321,31 +319,73 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
             self.hasher.hash_one(key),
             operator.carry(key_by.strip(record)),
         );
-        let contents = &mut self.contents;
-        if !(O::MAY_COMBINE && contents.is_combining) {
-            contents.scatter((hash, key), value, time, origin);
-        } else if let Err(value) = contents.combine(operator, (hash, key), value, time) {
-            contents.open_pane(operator, (hash, key), value, time, origin);
+        let contents = &mut *self.contents;
+        match self.combiner.as_deref_mut() {
+            Some(combiner) if O::MAY_COMBINE => match combiner.find(operator.pane(time)) {
+                Some(pane) => contents.combine(operator, pane, (hash, key), value, time),
+                None => lend(key, move |key| {
+                    contents.open_pane((operator, combiner), (hash, key), value, time, origin)
+                }),
+            },
+            _ => contents.scatter((hash, key), value, time, origin),
         }
         Ok(())
     }
 
     #[inline(always)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        let contents = &mut self.contents;
+        let contents = &mut *self.contents;
         contents.watermark = contents.watermark.max(watermark);
         if watermark >= contents.next_step {
-            contents.step(&self.shared, origin);
+            contents.step(self.shared, self.combiner.as_deref_mut(), origin);
         }
         Ok(())
     }
+}
+
+impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T>
+    for Piece<B, K, O>
+{
+    #[inline]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        self.filling().record(record, meta)
+    }
+
+    #[inline]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        Push::<T>::watermark(&mut self.filling(), watermark, origin)
+    }
+
+    #[inline(never)]
+    #[expect(
+        clippy::if_same_then_else,
+        reason = "each copy of the loop is compiled for its case"
+    )]
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        let mut filling = self.filling();
+        if O::MAY_COMBINE && filling.combiner.is_some() {
+            records.play(&mut filling)
+        } else {
+            records.play(&mut filling)
+        }
+    }
 
     fn start(&mut self) {
+        if O::MAY_COMBINE && self.is_combining {
+            self.combiner
+                .get_or_insert_with(|| Box::new(Combiner::new()));
+        }
         self.started = Some(Instant::now());
     }
 
     fn seal(&mut self) {
         self.contents.seal();
+        if O::MAY_COMBINE
+            && let Some(combiner) = &mut self.combiner
+        {
+            let lanes = &mut self.contents.lanes;
+            combiner.finish(lanes.len(), |lane, pane| lanes[lane].panes.push(pane));
+        }
         self.time = self
             .started
             .take()

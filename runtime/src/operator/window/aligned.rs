@@ -7,9 +7,10 @@ use super::rules::{Acc, Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRule
 use super::{FiringPolicy, Grid};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::Flow;
+use crate::hints::rarely;
 use crate::identity::Identity;
 use crate::operator::timers::{Timer, Timers};
-use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer, Table};
+use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Table, lend};
 use crate::{Error, Timestamp, Window};
 
 /// At one time, every timer comes before any window's end.
@@ -343,18 +344,17 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
                 .frames
                 .recent(self.grid.number(arrival.time), arrival.time)
         {
-            let (_, (_, cell)) = store.frames.entry(frame, key, || {
-                (arrival.position, self.rules.open(&mut store.scratch))
+            let scratch = &mut store.scratch;
+            let (_, (_, cell)) = store.frames.entry(frame, key, move || {
+                (arrival.position, self.rules.open(scratch))
             });
             let added = self.rules.reducer().add(&mut cell.acc, value, arrival);
             return added.map_err(|overflow| {
-                out.fail(
-                    key,
-                    Fault::Overflow(overflow, Some(self.grid.window(arrival.time))),
-                )
+                out.overflow(key, overflow, Some(self.grid.window(arrival.time)))
             });
         }
-        self.admit(store, key, value, arrival, out)
+        rarely();
+        lend(key, |key| self.admit(store, key, value, arrival, out))
     }
 
     #[inline]
@@ -434,10 +434,6 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         if let Some(frame) = self.frame(store, time) {
             store.frames.adopt(frame, parts);
         }
-    }
-
-    fn spare_parts(&self, store: &mut Store<W>) -> impl Iterator<Item = Self::Part> {
-        store.scratch.spare.drain(..).map(Cell::new)
     }
 
     #[inline(always)]

@@ -132,10 +132,11 @@ impl<K: Key, C> Frames<K, C> {
         key: &K,
         create: impl FnOnce() -> (u64, C),
     ) -> (usize, &mut (u64, C)) {
+        let cells = &mut self.cells;
         self.frames[index]
             .cells
-            .hashed_entry(self.hasher.hash_one(key), key, || {
-                self.cells += 1;
+            .hashed_entry(self.hasher.hash_one(key), key, move || {
+                *cells += 1;
                 create()
             })
     }

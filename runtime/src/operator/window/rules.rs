@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::firing::Cue;
 use super::function::{Closed, Occasion};
 use super::{Action, Firing, FiringPolicy, WindowFunction};
-use crate::aggregate::{Arrival, Overflow};
+use crate::aggregate::{Arrival, Overflow, Regroup};
 use crate::flow::{Flow, Halt};
 use crate::identity::Identity;
 use crate::operator::{Fault, OnLate, Output, Reducer, WindowEmitter};
@@ -57,7 +57,7 @@ impl<A, S: Default> Cell<A, S> {
 /// A partition's buffers for firing.
 pub struct Scratch<W: WindowRules> {
     emitter: WindowEmitter<W::Result>,
-    pub(super) spare: Vec<Acc<W>>,
+    spare: Vec<Acc<W>>,
 }
 
 impl<W: WindowRules> Default for Scratch<W> {
@@ -125,7 +125,9 @@ pub trait WindowRules: Send + Sync + Sized {
     type Late: OnLate<In<Self>, Self::Result>;
 
     /// Whether records may be folded into parts on their way, if each window fires once.
-    const MAY_COMBINE: bool = Self::Reducer::COMBINES && Self::Policy::AT_END && !Self::Late::KEEPS;
+    const MAY_COMBINE: bool = matches!(Self::Reducer::REGROUP, Regroup::Exact)
+        && Self::Policy::AT_END
+        && !Self::Late::KEEPS;
 
     /// The reducer.
     fn reducer(&self) -> &Self::Reducer;

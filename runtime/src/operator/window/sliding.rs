@@ -16,9 +16,10 @@ use super::tracks::Tracks;
 use super::{Firing, FiringPolicy, Grid, Span, Tumbling};
 use crate::aggregate::{Arrival, Regroup};
 use crate::flow::Flow;
+use crate::hints::rarely;
 use crate::identity::Identity;
 use crate::operator::table::Table;
-use crate::operator::{Entry, Fault, Key, OnLate, Operator, Output, Reducer, Share};
+use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Share, lend};
 use crate::{Error, Timestamp, Window};
 
 /// The most windows that one record may be in.
@@ -79,6 +80,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
     }
 
     /// Puts a record in each of its windows, the latest first, as Flink does.
+    #[inline(never)]
     fn spread(
         &self,
         store: &mut Store<W>,
@@ -129,11 +131,11 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         arrival: Arrival,
     ) -> Option<&'a mut Acc<W>> {
         let number = self.panes.number(arrival.time);
-        let frame = state
-            .open_panes
-            .recent(number, arrival.time)
-            .or_else(|| self.search(state, number, arrival.time))?;
-        let (_, (_, acc)) = state.open_panes.entry(frame, key, || {
+        let frame = state.open_panes.recent(number, arrival.time).or_else(|| {
+            rarely();
+            self.search(state, number, arrival.time)
+        })?;
+        let (_, (_, acc)) = state.open_panes.entry(frame, key, move || {
             (arrival.position, self.rules.reducer().create())
         });
         Some(acc)
@@ -157,6 +159,26 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
             && window_from(self.starts.start(time), self.size).last() > state.windows.watermark
     }
 
+    /// Takes a record whose pane has closed.
+    #[cold]
+    #[inline(never)]
+    fn straggle(
+        &self,
+        state: &mut State<W>,
+        key: &W::Key,
+        value: In<W>,
+        arrival: Arrival,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Flow {
+        if !self.is_only_partly_late(state, arrival.time) {
+            return W::Late::late(key, Some(value), 1, arrival.time, out);
+        }
+        let mut acc = self.rules.reducer().create();
+        let added = self.rules.reducer().add(&mut acc, value, arrival);
+        added.map_err(|overflow| out.overflow(key, overflow, None))?;
+        self.join_closed_pane(state, key, (acc, 1), arrival, out)
+    }
+
     #[cold]
     fn join_closed_pane(
         &self,
@@ -176,7 +198,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
             self.panes.window(first.time).start,
             part,
         );
-        added.map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))
+        added.map_err(|overflow| out.overflow(key, overflow, None))
     }
 
     /// The start of the first window that holds anything and ends after `passed`.
@@ -280,7 +302,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     type Out = Out<W>;
     type State = State<W>;
     type Saved = Saved<Acc<W>, CellOf<W>>;
-    const MAY_COMBINE: bool = W::MAY_COMBINE && matches!(W::Reducer::REGROUP, Regroup::Exact);
+    const MAY_COMBINE: bool = W::MAY_COMBINE;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add(
@@ -357,22 +379,17 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
         if !self.uses_panes() {
-            return self.spread(&mut state.windows, key, value, arrival, out);
+            return lend(key, |key| {
+                self.spread(&mut state.windows, key, value, arrival, out)
+            });
         }
         let reducer = self.rules.reducer();
         if let Some(acc) = self.open_pane(state, key, arrival) {
             return reducer
                 .add(acc, value, arrival)
-                .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)));
+                .map_err(|overflow| out.overflow(key, overflow, None));
         }
-        if !self.is_only_partly_late(state, arrival.time) {
-            return W::Late::late(key, Some(value), 1, arrival.time, out);
-        }
-        let mut acc = reducer.create();
-        reducer
-            .add(&mut acc, value, arrival)
-            .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))?;
-        self.join_closed_pane(state, key, (acc, 1), arrival, out)
+        lend(key, |key| self.straggle(state, key, value, arrival, out))
     }
 
     #[inline]
@@ -495,7 +512,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
                 .rules
                 .reducer()
                 .merge(acc, part)
-                .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)));
+                .map_err(|overflow| out.overflow(key, overflow, None));
         }
         if self.is_only_partly_late(state, first.time) {
             return self.join_closed_pane(state, key, (part, records), first, out);

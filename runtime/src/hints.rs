@@ -1,4 +1,4 @@
-//! Fetching memory before it is needed.
+//! Hints to the processor and the compiler. None changes a result.
 
 #![allow(unsafe_code)]
 
@@ -19,7 +19,7 @@ pub(crate) fn prefetch<T>(items: &[T]) {
 
 /// Asks for the cache line at `address`, and does not wait. Any address will do.
 #[inline(always)]
-pub(crate) fn hint<T>(address: *const T) {
+pub(crate) fn fetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction. It reads nothing, and cannot fault.
     unsafe {
@@ -28,3 +28,8 @@ pub(crate) fn hint<T>(address: *const T) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// Has the compiler lay out the branch that calls it, and its spills, away from the hot loop.
+#[cold]
+#[inline(always)]
+pub(crate) fn rarely() {}
