@@ -29,6 +29,17 @@ pub(crate) fn fetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// As [`fetch`], for a line that is to be written. Another core may hold it.
+#[inline(always)]
+pub(crate) fn fetch_to_write<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: it reads and writes nothing, and cannot fault. Processors without it skip it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+    let _ = address;
+}
+
 /// Has the compiler lay out the branch that calls it, and its spills, away from the hot loop.
 #[cold]
 #[inline(always)]

@@ -23,7 +23,7 @@ pub fn operator(
         None => merging(at!(span=> __fuseline::Global)),
         Some(TimeWindow::Session(gap)) => {
             let gap = time::duration(gap);
-            merging(at!(span=> __fuseline::Gap(#gap)))
+            merging(at!(span=> __fuseline::Gap::new(#gap)))
         }
         Some(TimeWindow::SessionBy(gap)) => {
             let gap = closure(gap);

@@ -15,6 +15,7 @@
 
 #[cfg(feature = "progress")]
 mod bar;
+mod board;
 mod control;
 mod dispatch;
 mod encoded;

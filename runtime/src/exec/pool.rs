@@ -2,21 +2,14 @@
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard};
-use std::thread;
 
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 
+use super::board::Board;
 use crate::Error;
 use crate::flow::Flow;
 
 const MAX_THREADS: usize = 4_096;
-
-/// How often the calling thread yields before it sleeps. A chunk is mostly done sooner than a
-/// sleeping thread could be woken.
-const YIELDS: usize = 512;
 
 /// The threads of a run. The calling thread is one of them; the others are rayon's.
 pub(super) struct Pool {
@@ -49,6 +42,27 @@ impl Pool {
         self.threads.unwrap_or_else(rayon::current_num_threads)
     }
 
+    /// Maps `tasks` through `work`, on all threads, and gives the results to `consume` in order.
+    /// The calling thread starts from the first task and the others from the last, so that from one
+    /// call to the next a task's data mostly stays in one core's cache.
+    pub(super) fn each<T: Send, R: Send>(
+        &self,
+        tasks: impl Iterator<Item = T>,
+        work: impl Fn(T) -> R + Sync,
+        mut consume: impl FnMut(R) -> Flow,
+    ) -> Flow {
+        let board = Board::new(work, VecDeque::pop_back);
+        let count = tasks.enumerate().map(|task| board.post(task)).count();
+        self.scope(|scope| {
+            while board.hire(self.threads().min(count).saturating_sub(1)) {
+                scope.expect("helpers have a pool").spawn(|_| board.help());
+            }
+            (0..count).try_for_each(|_| board.consume_next(&mut consume))?;
+            board.let_helpers_leave();
+            Ok(())
+        })
+    }
+
     /// Maps the tasks that `produce` gives through `work`, on all threads, and gives the results
     /// to `consume` in order. `produce` and `consume` run on the calling thread, while the others
     /// work. At most `ahead` tasks per thread are produced and not yet consumed.
@@ -61,37 +75,27 @@ impl Pool {
         mut consume: impl FnMut(&mut S, R) -> Flow,
     ) -> Flow {
         let threads = self.threads();
-        let board = Board {
-            work,
-            lists: Mutex::new(Lists::new()),
-            finished: AtomicUsize::new(0),
-            has_news: Condvar::new(),
-        };
+        let board = Board::new(work, VecDeque::pop_front);
         self.scope(|scope| {
             let (mut produced, mut consumed, mut is_exhausted) = (0, 0, false);
             loop {
-                while !is_exhausted && produced - consumed < ahead.saturating_mul(threads) {
+                while !is_exhausted && produced - consumed < ahead * threads {
                     let Some(task) = produce(state) else {
                         is_exhausted = true;
                         break;
                     };
-                    if board.post(produced, task, threads - 1) {
+                    board.post((produced, task));
+                    if board.hire(threads - 1) {
                         scope.expect("helpers have a pool").spawn(|_| board.help());
                     }
                     produced += 1;
                 }
                 if consumed == produced {
-                    // The scope would put this thread to sleep until the last helper has left.
-                    (0..YIELDS)
-                        .take_while(|_| board.lists().helpers > 0)
-                        .for_each(|_| thread::yield_now());
+                    board.let_helpers_leave();
                     return Ok(());
                 }
-                let result = board
-                    .next_result()
-                    .unwrap_or_else(|panic| panic::resume_unwind(panic));
                 consumed += 1;
-                consume(state, result).inspect_err(|_| board.lists().tasks.clear())?;
+                board.consume_next(|result| consume(state, result))?;
             }
         })
     }
@@ -116,110 +120,5 @@ impl Pool {
             .get()
             .expect("it was just built")
             .in_place_scope(|scope| lead(Some(scope)))
-    }
-}
-
-struct Board<T, R, W> {
-    work: W,
-    lists: Mutex<Lists<T, R>>,
-    finished: AtomicUsize,
-    has_news: Condvar,
-}
-
-struct Lists<T, R> {
-    tasks: VecDeque<(usize, T)>,
-    /// A place for the result of each task from number `first` on.
-    results: VecDeque<Option<thread::Result<R>>>,
-    first: usize,
-    helpers: usize,
-    is_lead_asleep: bool,
-}
-
-impl<T, R> Lists<T, R> {
-    fn new() -> Self {
-        Self {
-            tasks: VecDeque::new(),
-            results: VecDeque::new(),
-            first: 0,
-            helpers: 0,
-            is_lead_asleep: false,
-        }
-    }
-}
-
-const UNPOISONED: &str = "tasks run outside the lock";
-
-impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
-    fn lists(&self) -> MutexGuard<'_, Lists<T, R>> {
-        self.lists.lock().expect(UNPOISONED)
-    }
-
-    /// Returns whether to start another helper.
-    fn post(&self, number: usize, task: T, most_helpers: usize) -> bool {
-        let mut lists = self.lists();
-        lists.tasks.push_back((number, task));
-        lists.results.push_back(None);
-        let wants_helper = lists.helpers < most_helpers;
-        lists.helpers += usize::from(wants_helper);
-        wants_helper
-    }
-
-    /// A helper leaves when no task is waiting. It never blocks, so other work can have its thread.
-    fn help(&self) {
-        let mut lists = self.lists();
-        while let Some(task) = lists.tasks.pop_front() {
-            drop(lists);
-            drop(self.perform(task));
-            // The caller may be waiting, within `consume`, for help with another board.
-            rayon::yield_now();
-            lists = self.lists();
-        }
-        lists.helpers -= 1;
-    }
-
-    fn perform(&self, (number, task): (usize, T)) -> MutexGuard<'_, Lists<T, R>> {
-        let result = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
-        let mut lists = self.lists();
-        let place = number - lists.first;
-        lists.results[place] = Some(result);
-        self.finished.fetch_add(1, Ordering::Relaxed);
-        if lists.is_lead_asleep {
-            self.has_news.notify_one();
-        }
-        lists
-    }
-
-    /// Works, or waits, until the oldest task is done.
-    fn next_result(&self) -> thread::Result<R> {
-        let mut lists = self.lists();
-        loop {
-            if let Some(result) = lists.results[0].take() {
-                lists.results.pop_front();
-                lists.first += 1;
-                return result;
-            }
-            let task = lists.tasks.pop_front();
-            let finished = self.finished.load(Ordering::Relaxed);
-            drop(lists);
-            lists = match task {
-                Some(task) => self.perform(task),
-                None => self.wait_for_more_than(finished),
-            };
-        }
-    }
-
-    fn wait_for_more_than(&self, finished: usize) -> MutexGuard<'_, Lists<T, R>> {
-        let has_no_news = || self.finished.load(Ordering::Relaxed) == finished;
-        (0..YIELDS)
-            .take_while(|_| has_no_news())
-            .for_each(|_| thread::yield_now());
-        let mut lists = self.lists();
-        lists.is_lead_asleep = true;
-        let mut lists = self
-            .has_news
-            .wait_while(lists, |_| has_no_news())
-            .expect(UNPOISONED);
-        lists.is_lead_asleep = false;
-        lists
     }
 }

@@ -133,7 +133,13 @@ impl Agenda {
             FAR.min(*sample.select_nth_unstable(three_quarters).1)
         };
         self.horizon = horizon.max(watermark);
-        timers.retain(|timer| timer.time <= self.horizon);
+        let mut kept = 0;
+        for index in 0..timers.len() {
+            // `retain` would branch, unpredictably.
+            timers[kept] = timers[index];
+            kept += usize::from(timers[index].time <= self.horizon);
+        }
+        timers.truncate(kept);
         sort_by_word(timers, &mut self.scratch, |timer| timer.time.as_word());
         // Slots are nearly in order of rank, so ties seldom need to move.
         let mut sorted = 1;

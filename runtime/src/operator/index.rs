@@ -95,6 +95,7 @@ impl Index {
             if entries.get(slot).is_some_and(&is_it) {
                 return Ok(slot);
             }
+            rarely();
             if word == EMPTY {
                 break;
             }

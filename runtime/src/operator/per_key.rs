@@ -106,7 +106,7 @@ pub struct Keys<K, S, B> {
 /// The rank of a key that is forgotten. It keeps its slot until many are, and may well come back.
 const VACANT: u64 = u64::MAX;
 /// So few vacant slots are not worth tidying away.
-const FEW: usize = 1024;
+const FEW: usize = 256;
 
 impl<L> PerKey<L> {
     /// Drops the vacant keys if they are many, and plans the timers anew.

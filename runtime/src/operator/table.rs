@@ -2,7 +2,7 @@ use std::mem::needs_drop;
 
 use super::index::{Hasher, Index};
 use super::{Key, lend};
-use crate::hints::{prefetch, rarely};
+use crate::hints::{fetch_to_write, prefetch, rarely};
 
 /// A map whose entries have *slots*, in order of insertion. So nothing that is read from it depends
 /// on the hash seed.
@@ -38,10 +38,15 @@ impl<K: Key, V> Table<K, V> {
     /// Finds `key`, or adds a clone of it with the value `create()`.
     #[inline(always)]
     pub(crate) fn entry(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
-        self.hashed_entry(self.hasher.hash_one(key), key, create)
+        let hash = self.hasher.hash_one(key);
+        match self.find(hash, key) {
+            Ok(slot) => (slot, &mut self.entries[slot].1),
+            Err(vacancy) => self.insert(vacancy, hash, key, create),
+        }
     }
 
-    /// As [`entry`](Self::entry), for a caller who can hash the key before it knows the table.
+    /// As [`entry`](Self::entry), for a loop that is short of registers, and that can hash the key
+    /// before it knows the table.
     #[inline(always)]
     pub(crate) fn hashed_entry(
         &mut self,
@@ -57,15 +62,28 @@ impl<K: Key, V> Table<K, V> {
         lend(key, |key| self.search(hash, key, create))
     }
 
+    #[inline(always)]
+    fn find(&self, hash: u64, key: &K) -> Result<usize, usize> {
+        self.index
+            .find(hash, &self.entries, |entry| entry.0 == *key)
+    }
+
     #[inline(never)]
     fn search(&mut self, hash: u64, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
-        let vacancy = match self
-            .index
-            .find(hash, &self.entries, |entry| entry.0 == *key)
-        {
-            Ok(slot) => return (slot, &mut self.entries[slot].1),
-            Err(vacancy) => vacancy,
-        };
+        match self.find(hash, key) {
+            Ok(slot) => (slot, &mut self.entries[slot].1),
+            Err(vacancy) => self.insert(vacancy, hash, key, create),
+        }
+    }
+
+    #[inline(always)]
+    fn insert(
+        &mut self,
+        vacancy: usize,
+        hash: u64,
+        key: &K,
+        create: impl FnOnce() -> V,
+    ) -> (usize, &mut V) {
         let key = match needs_drop::<K>().then(|| self.spare_keys.pop()).flatten() {
             Some(mut spare) => {
                 spare.clone_from(key);
@@ -74,7 +92,14 @@ impl<K: Key, V> Table<K, V> {
             None => key.clone(),
         };
         let slot = self.entries.len();
-        self.entries.push((key, create()));
+        if slot == self.entries.capacity() {
+            rarely();
+            self.entries.reserve(1);
+        }
+        fetch_to_write(self.entries.as_ptr_range().end.wrapping_byte_add(512));
+        // With the room made first, the entry is built in place.
+        self.entries
+            .extend(std::iter::once_with(|| (key, create())));
         if slot < self.index.room() {
             self.index.insert(vacancy, hash, slot);
         } else {

@@ -4,20 +4,31 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Timestamp;
 
-/// One key's values by time. Most keys have one, so the latest is kept inline; some have
-/// millions, in any order, so the rest are in a tree.
+/// One key's values by time. Most keys have one, which is kept inline, and few have more than two.
+/// But some have millions, in any order.
 pub struct Timeline<V> {
     latest: Option<(Timestamp, V)>,
-    earlier: BTreeMap<Timestamp, V>,
+    earlier: Option<Box<Earlier<V>>>,
+}
+
+struct Earlier<V> {
+    first: (Timestamp, V),
+    others: BTreeMap<Timestamp, V>,
 }
 
 impl<V> Default for Timeline<V> {
+    #[inline]
     fn default() -> Self {
         Self {
             latest: None,
-            earlier: BTreeMap::new(),
+            earlier: None,
         }
     }
+}
+
+#[inline]
+fn lent<V>((time, value): &(Timestamp, V)) -> (Timestamp, &V) {
+    (*time, value)
 }
 
 impl<V> Timeline<V> {
@@ -34,56 +45,89 @@ impl<V> Timeline<V> {
     /// The last entry that is not after `limit`.
     #[inline]
     pub(crate) fn at_or_before(&self, limit: Timestamp) -> Option<(Timestamp, &V)> {
-        match &self.latest {
-            Some((time, value)) if *time <= limit => Some((*time, value)),
-            _ => self
-                .earlier
-                .range(..=limit)
-                .next_back()
-                .map(|(time, value)| (*time, value)),
+        let latest = lent(self.latest.as_ref()?);
+        if latest.0 <= limit {
+            return Some(latest);
         }
+        let Earlier { first, others } = self
+            .earlier
+            .as_deref()
+            .filter(|earlier| earlier.first.0 <= limit)?;
+        let other = others.range(..=limit).next_back();
+        Some(other.map_or(lent(first), |(time, value)| (*time, value)))
     }
 
-    #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Timestamp, &V)> {
-        let latest = self.latest.iter().map(|(time, value)| (time, value));
-        self.earlier
-            .iter()
-            .chain(latest)
-            .map(|(time, value)| (*time, value))
+        let earlier = self.earlier.iter().flat_map(|earlier| {
+            let others = earlier.others.iter().map(|(time, value)| (*time, value));
+            [lent(&earlier.first)].into_iter().chain(others)
+        });
+        earlier.chain(self.latest.iter().map(lent))
     }
 
     #[inline]
     pub(crate) fn first(&self) -> Option<(Timestamp, &V)> {
-        let latest = || self.latest.as_ref().map(|(time, value)| (time, value));
-        self.earlier
-            .first_key_value()
-            .or_else(latest)
-            .map(|(time, value)| (*time, value))
+        match &self.earlier {
+            Some(earlier) => Some(lent(&earlier.first)),
+            None => self.latest.as_ref().map(lent),
+        }
     }
 
     /// Sets the value at `time`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, time: Timestamp, value: V) {
-        if self
-            .latest
-            .as_ref()
-            .is_some_and(|(latest, _)| time < *latest)
-        {
-            self.earlier.insert(time, value);
-        } else if let Some((displaced, value)) = self.latest.replace((time, value))
-            && displaced != time
-        {
-            self.earlier.insert(displaced, value);
+        match &mut self.latest {
+            Some(latest) if time < latest.0 => self.insert_earlier((time, value)),
+            Some(latest) if time > latest.0 => {
+                let displaced = std::mem::replace(latest, (time, value));
+                self.insert_earlier(displaced);
+            }
+            latest => *latest = Some((time, value)),
         }
+    }
+
+    #[inline(never)]
+    fn insert_earlier(&mut self, mut entry: (Timestamp, V)) {
+        let Some(Earlier { first, others }) = self.earlier.as_deref_mut() else {
+            self.earlier = Some(Box::new(Earlier {
+                first: entry,
+                others: BTreeMap::new(),
+            }));
+            return;
+        };
+        if entry.0 <= first.0 {
+            std::mem::swap(first, &mut entry);
+        }
+        if entry.0 != first.0 {
+            others.insert(entry.0, entry.1);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop_first(&mut self) -> Option<(Timestamp, V)> {
+        let Some(earlier) = &mut self.earlier else {
+            return self.latest.take();
+        };
+        Some(match earlier.others.pop_first() {
+            Some(next) => std::mem::replace(&mut earlier.first, next),
+            None => self.earlier.take()?.first,
+        })
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, time: Timestamp) -> Option<V> {
-        if self.latest.as_ref()?.0 != time {
-            return self.earlier.remove(&time);
+        if self.first()?.0 == time {
+            return self.pop_first().map(|(_, value)| value);
         }
-        std::mem::replace(&mut self.latest, self.earlier.pop_last()).map(|(_, value)| value)
+        let (latest, earlier) = (self.latest.as_mut()?, self.earlier.as_mut()?);
+        if time != latest.0 {
+            return earlier.others.remove(&time);
+        }
+        let next = earlier
+            .others
+            .pop_last()
+            .or_else(|| Some(self.earlier.take()?.first))?;
+        Some(std::mem::replace(latest, next).1)
     }
 }
 
@@ -96,10 +140,10 @@ impl<V: Serialize> Serialize for Timeline<V> {
 
 impl<'de, V: Deserialize<'de>> Deserialize<'de> for Timeline<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut entries = Vec::<(Timestamp, V)>::deserialize(deserializer)?;
-        Ok(Self {
-            latest: entries.pop(),
-            earlier: entries.into_iter().collect(),
-        })
+        let mut timeline = Self::default();
+        for (time, value) in Vec::<(Timestamp, V)>::deserialize(deserializer)? {
+            timeline.insert(time, value);
+        }
+        Ok(timeline)
     }
 }

@@ -68,12 +68,25 @@ impl Timestamp {
 
     #[inline]
     pub(crate) const fn plus(self, nanos: i64) -> Self {
-        Self(self.0.saturating_add(nanos))
+        match self.0.checked_add(nanos) {
+            Some(sum) => Self(sum),
+            None => Self::limit(nanos > 0),
+        }
     }
 
     #[inline]
     pub(crate) const fn minus(self, nanos: i64) -> Self {
-        Self(self.0.saturating_sub(nanos))
+        match self.0.checked_sub(nanos) {
+            Some(difference) => Self(difference),
+            None => Self::limit(nanos < 0),
+        }
+    }
+
+    /// Saturating by a branch that is never taken costs a hot loop less than `saturating_add`.
+    #[cold]
+    #[inline(never)]
+    const fn limit(is_high: bool) -> Self {
+        if is_high { Self::MAX } else { Self::MIN }
     }
 }
 

@@ -37,7 +37,11 @@ impl Window {
     /// The watermark that completes the window, and the time of its results.
     #[inline]
     pub(crate) fn last(self) -> Timestamp {
-        self.end.minus(i64::from(self.end != Timestamp::MAX))
+        Timestamp::from_nanos(
+            self.end
+                .as_nanos()
+                .wrapping_sub(i64::from(self.end != Timestamp::MAX)),
+        )
     }
 }
 

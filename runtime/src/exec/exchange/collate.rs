@@ -7,6 +7,7 @@ use super::outlet::Reporter;
 use super::trail::{Step, Trail};
 use crate::exec::dispatch::Playable;
 use crate::flow::{Flow, Halt, Meta, Play, Push};
+use crate::hints::{fetch, fetch_to_write};
 use crate::operator::{Fault, Output};
 use crate::place::Origin;
 use crate::radix::sort_by_word;
@@ -78,8 +79,20 @@ impl<'a, K, T> Collector<'a, K, T> {
 impl<K, T> Output<K, T> for Collector<'_, K, T> {
     #[inline(always)]
     fn emit(&mut self, result: T, time: Timestamp) -> Flow {
+        // Field by field: a wider copy would wait for the narrow stores just before it.
+        let Turn {
+            position,
+            due,
+            rank,
+        } = self.turn;
+        fetch_to_write(self.results.as_ptr_range().end.wrapping_byte_add(512));
+        let turn = Turn {
+            position,
+            due,
+            rank,
+        };
         self.results.push(Emitted {
-            turn: self.turn,
+            turn,
             time,
             result: Some(result),
         });
@@ -89,11 +102,9 @@ impl<K, T> Output<K, T> for Collector<'_, K, T> {
     /// A timer that a callback sets in the past runs at once, within the callback's turn.
     #[inline]
     fn turn(&mut self, due: Timestamp, rank: u64) {
-        self.turn = self.turn.max(Turn {
-            due,
-            rank,
-            ..self.turn
-        });
+        if (due, rank) > (self.turn.due, self.turn.rank) {
+            (self.turn.due, self.turn.rank) = (due, rank);
+        }
     }
 
     #[inline]
@@ -120,7 +131,7 @@ impl<K, T> Follower<K, T> for Collector<'_, K, T> {
 
     #[inline(always)]
     fn at_row(&mut self, position: u64) -> &mut Self {
-        self.turn = Turn::at(position);
+        self.turn.position = position;
         self
     }
 
@@ -132,7 +143,7 @@ impl<K, T> Follower<K, T> for Collector<'_, K, T> {
 
     #[inline]
     fn passed(&mut self, _: &[Step]) -> Flow {
-        self.step_origin = None;
+        (self.turn, self.step_origin) = (Turn::at(self.turn.position), None);
         Ok(())
     }
 }
@@ -223,6 +234,7 @@ fn merge<T>(
             );
         }
         let least = least.0;
+        fetch(runs[least].as_ptr().wrapping_byte_add(1024));
         each(runs[least].split_off_first_mut().expect("no run is empty"))?;
         if runs[least].is_empty() {
             runs.swap_remove(least);

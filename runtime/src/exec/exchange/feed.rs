@@ -7,6 +7,7 @@ use super::piece::{Dictionary, Lane, Row};
 use super::trail::Step;
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
+use crate::hints::{fetch, rarely};
 use crate::operator::{Key, Operator, Output};
 
 /// Gives an operator its [`Output`], and is told what causes the results.
@@ -52,36 +53,35 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         let mut rows = lane.rows.drain(..);
         if O::MAY_COMBINE {
             for pane in &mut lane.panes {
-                let rows_after = rows.len()
-                    - rows
-                        .as_slice()
-                        .partition_point(|row| row.index < pane.index);
-                self.rows(&mut rows, rows_after, dictionary, base)?;
-
+                let before = rows
+                    .as_slice()
+                    .partition_point(|row| row.index < pane.index);
+                rows = self.rows(rows, before, dictionary, base)?;
                 lane.fed += self.pane(pane, base)?;
             }
         }
-        self.rows(&mut rows, 0, dictionary, base)
+        self.rows(rows, usize::MAX, dictionary, base).map(drop)
     }
 
-    /// Feeds all but the last `left` rows.
+    /// Feeds up to `count` rows, and gives back the rest.
     #[inline(never)]
-    fn rows(
+    fn rows<'r>(
         &mut self,
-        rows: &mut Drain<'_, Row<K, O::In>>,
-        left: usize,
+        rows: Drain<'r, Row<K, O::In>>,
+        count: usize,
         dictionary: &Dictionary<K>,
         base: u64,
-    ) -> Flow {
-        let mut next_step = self.next_step();
-        while (!O::MAY_COMBINE || rows.len() > left)
-            && let Some(row) = rows.next()
-        {
+    ) -> Result<Drain<'r, Row<K, O::In>>, Halt> {
+        let (mut rows, mut next_step) = (rows, self.next_step());
+        for _ in 0..count {
+            fetch(rows.as_slice().as_ptr().wrapping_byte_add(1024));
+            let Some(row) = rows.next() else { break };
             let arrival = Arrival {
                 time: row.time,
                 position: base + u64::from(row.index),
             };
             if arrival.position > next_step {
+                rarely();
                 self.steps_before(arrival.position)?;
                 next_step = self.next_step();
             }
@@ -89,7 +89,7 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
             self.operator
                 .record(self.state, row.key.get(dictionary), row.value, arrival, out)?;
         }
-        Ok(())
+        Ok(rows)
     }
 
     /// Returns how many parts the operator did not adopt.

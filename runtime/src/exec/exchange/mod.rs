@@ -421,7 +421,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                 (contents.lanes.iter_mut(), &contents.dictionary, *base)
             })
             .collect();
-        let mut tasks = self.partitions.iter_mut().map(|partition| {
+        let tasks = self.partitions.iter_mut().map(|partition| {
             let lanes = pieces.iter_mut().filter_map(|(lanes, dictionary, base)| {
                 Some((
                     lanes.next().filter(|lane| lane.len() > 0)?,
@@ -468,16 +468,10 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         if units * self.nanos_per_unit < PARALLEL_NANOS && self.run.tuning.strategy.is_none() {
             tasks.map(work).for_each(note);
         } else {
-            self.run.pool.in_order(
-                &mut (),
-                usize::MAX,
-                |()| tasks.next(),
-                work,
-                |(), outcome| {
-                    note(outcome);
-                    Ok(())
-                },
-            )?;
+            self.run.pool.each(tasks, work, |outcome| {
+                note(outcome);
+                Ok(())
+            })?;
         }
         self.nanos_per_unit = start.elapsed().as_nanos() as f64 / units;
         Ok(first_failure)

@@ -14,7 +14,7 @@ use super::trail::{Step, Trail};
 use super::{KeyBy, Shared};
 use crate::Timestamp;
 use crate::flow::{Flow, Meta, Play, Push};
-use crate::hints::rarely;
+use crate::hints::{fetch_to_write, rarely};
 use crate::operator::{Hasher, Key, Operator, Table, lend};
 use crate::place::Origin;
 
@@ -22,7 +22,10 @@ use crate::place::Origin;
 const KEYS_KEPT: usize = 1 << 15;
 
 /// A key that owns memory is cloned once, into the piece's dictionary. Any other is in its row.
-pub(super) struct RowKey<K>(Result<K, u32>);
+pub(super) enum RowKey<K> {
+    Inline(K),
+    Listed(u32),
+}
 
 pub(super) struct Row<K, V> {
     pub(super) time: Timestamp,
@@ -57,10 +60,10 @@ pub(super) type Dictionary<K> = Table<K, ()>;
 impl<K: Key> RowKey<K> {
     #[inline(always)]
     pub(super) fn get<'a>(&'a self, dictionary: &'a Dictionary<K>) -> &'a K {
-        match &self.0 {
-            Ok(key) => key,
-            Err(slot) if needs_drop::<K>() => dictionary.get(*slot as usize).0,
-            Err(_) => unreachable!(),
+        match self {
+            Self::Inline(key) => key,
+            Self::Listed(slot) if needs_drop::<K>() => dictionary.get(*slot as usize).0,
+            Self::Listed(_) => unreachable!(),
         }
     }
 }
@@ -180,16 +183,18 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
             rarely();
             self.note_watermark(Origin::NONE);
         }
-        let key = RowKey(if needs_drop::<K>() {
-            Err(self.dictionary.hashed_entry(hash, key, || ()).0 as u32)
+        let key = if needs_drop::<K>() {
+            RowKey::Listed(self.dictionary.hashed_entry(hash, key, || ()).0 as u32)
         } else {
-            Ok(key.clone())
-        });
+            RowKey::Inline(key.clone())
+        };
         let (lane, index) = (
             partition_of(hash, self.lanes.len()),
             self.next_index(origin),
         );
-        self.lanes[lane].rows.push(Row {
+        let rows = &mut self.lanes[lane].rows;
+        fetch_to_write(rows.as_ptr_range().end.wrapping_byte_add(512));
+        rows.push(Row {
             time,
             index,
             key,

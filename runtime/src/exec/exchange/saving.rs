@@ -161,12 +161,9 @@ impl<B: Send + Sync, K: Key + Storable, O: Operator<K, Saved: Storable>, D: Down
             refill(operator, state, entries);
             written.map(|()| writer.finish())
         };
-        let mut partitions = self.partitions.iter_mut().take(blocks);
-        let keep = |(): &mut (), block| Ok(slot.put_values::<(K, u64, O::Saved)>(block)?);
-        let flow = self
-            .run
-            .pool
-            .in_order(&mut (), usize::MAX, |()| partitions.next(), write, keep);
+        let partitions = self.partitions.iter_mut().take(blocks);
+        let keep = |block| Ok(slot.put_values::<(K, u64, O::Saved)>(block)?);
+        let flow = self.run.pool.each(partitions, write, keep);
         flow.err()
             .and_then(|halt| halt.into_error(&self.run.inputs))
             .map_or(Ok(()), Err)

@@ -7,6 +7,8 @@ use crate::exec::{CACHED, Run, Strategy};
 /// Combining pays if it leaves the partitions at most one row or part for this many records.
 const SHRINK: usize = 4;
 const POOR_PIECES: u32 = 3;
+/// A piece that leaves this many has too many keys for the cache. No larger one would do better.
+const HOPELESS: usize = 3 * CACHED;
 /// A piece that combines should have this many records for each that it leaves them.
 const WANTED_SHRINK: usize = 64;
 /// Above this many pieces of state, one partition no longer fits the processor's caches.
@@ -55,7 +57,7 @@ impl Tactics {
             may_combine,
             may_partition,
             pause: 0,
-            next_pause: 64,
+            next_pause: 256,
             poor_pieces: 0,
             chunk: 4 * CACHED,
             sample: Sample::default(),
@@ -93,13 +95,15 @@ impl Tactics {
 
     /// Notes that a piece of `records` left the partitions `rows` to take one by one.
     pub(super) fn combined(&mut self, records: usize, rows: usize) {
-        self.chunk = (rows * WANTED_SHRINK).max(self.chunk / 4 * 3).max(CACHED);
-        // The first chunks of a run are small, and shrink less than later ones will.
-        self.poor_pieces = if rows * SHRINK > records {
-            self.poor_pieces + 1
-        } else {
-            0
+        // A small piece, as the first of a run are, shrinks less than a large one would.
+        let is_poor = rows * SHRINK > records;
+        self.poor_pieces = match is_poor {
+            true if rows > HOPELESS && rows * 2 > records => POOR_PIECES,
+            true => self.poor_pieces + 1,
+            false => 0,
         };
+        let wanted = rows * if is_poor { SHRINK } else { WANTED_SHRINK };
+        self.chunk = wanted.max(self.chunk / 4 * 3).max(CACHED);
         if self.poor_pieces >= POOR_PIECES && self.pause == 0 {
             self.poor_pieces = 0;
             self.pause = self.next_pause;

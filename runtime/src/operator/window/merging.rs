@@ -9,10 +9,12 @@ use super::grid::{check_positive, spelled};
 use super::rules::{Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::{Flow, Halt};
+use crate::hints::rarely;
 use crate::identity::Identity;
 use crate::operator::per_key::Visit;
 use crate::operator::timeline::Timeline;
-use crate::operator::{Fault, Logic, OnLate, Output, Reducer};
+use crate::operator::{Fault, Key, Logic, OnLate, Output, Reducer, lend};
+use crate::time::nanos;
 use crate::{Error, Summary, Timestamp, Window};
 
 /// The window that a record with the value `V` opens.
@@ -36,7 +38,14 @@ pub trait Bounds<V>: Send + Sync {
 }
 
 /// `session 30s`.
-pub struct Gap(pub Duration);
+pub struct Gap(i64);
+
+impl Gap {
+    /// Sessions that end after `gap` without a record.
+    pub fn new(gap: Duration) -> Self {
+        Self(nanos(gap))
+    }
+}
 
 impl<V> Bounds<V> for Gap {
     fn identify(&self, identity: &mut Identity) {
@@ -55,7 +64,7 @@ impl<V> Bounds<V> for Gap {
     fn window(&self, _: &V, time: Timestamp) -> Window {
         Window {
             start: time,
-            end: time + self.0,
+            end: time.plus(self.0),
         }
     }
 }
@@ -119,104 +128,10 @@ pub struct Session<C> {
 
 type Sessions<W> = Timeline<Session<CellOf<W>>>;
 
-impl<B: Bounds<In<W>>, W: WindowRules> Merging<B, W> {
-    #[inline]
-    fn due_of(&self, start: Timestamp, session: &Session<CellOf<W>>) -> Timestamp {
-        let window = Window {
-            start,
-            end: session.end,
-        };
-        let next = if session.has_ended {
-            self.rules.closes(window)
-        } else {
-            window.last()
-        };
-        self.rules
-            .policy()
-            .timer(&session.cell.trigger)
-            .map_or(next, |timer| timer.min(next))
-    }
-
-    /// When the first session is due, and its start.
-    #[inline]
-    fn first_due(&self, sessions: &Sessions<W>) -> Option<(Timestamp, Timestamp)> {
-        let (start, session) = sessions.first()?;
-        let mut first = (self.due_of(start, session), start);
-        if session.has_ended {
-            // No session is due before it starts.
-            for (start, session) in sessions.iter() {
-                if start > first.0 {
-                    break;
-                }
-                first = first.min((self.due_of(start, session), start));
-            }
-        }
-        Some(first)
-    }
-
-    /// Takes out the sessions that `window` touches, as one, and widens `window` to cover them.
-    #[inline]
-    fn gather(
-        &self,
-        sessions: &mut Sessions<W>,
-        window: &mut Window,
-    ) -> Result<Option<CellOf<W>>, Overflow> {
-        let mut later: Option<CellOf<W>> = None;
-        let reach = *window;
-        while let Some((start, _)) = sessions
-            .at_or_before(reach.end)
-            .filter(|(_, session)| session.end >= reach.start)
-        {
-            let Session { end, mut cell, .. } = sessions.remove(start).expect("it was just found");
-            *window = Window {
-                start: start.min(window.start),
-                end: end.max(window.end),
-            };
-            if let Some(Cell { acc, trigger }) = later {
-                self.rules.reducer().merge(&mut cell.acc, acc)?;
-                self.rules.policy().merge(&mut cell.trigger, trigger);
-            }
-            later = Some(cell);
-        }
-        Ok(later)
-    }
-}
-
-impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
-    type Record = Record<W>;
-    type In = In<W>;
-    type Out = Out<W>;
-    type State = Sessions<W>;
-    type Scratch = Scratch<W>;
-
-    fn identify(&self, identity: &mut Identity) {
-        self.bounds.identify(identity);
-        self.rules.identify(identity);
-    }
-
-    fn check(&self) -> Result<(), Error> {
-        self.bounds.check().and(self.rules.check())
-    }
-
-    fn describe(&self) -> String {
-        format!(
-            "{}: each key's own windows, fired {}",
-            self.bounds.describe(),
-            self.rules.policy().describe()
-        )
-    }
-
-    #[inline]
-    fn carry(&self, record: Record<W>) -> In<W> {
-        self.rules.reducer().carry(record)
-    }
-
-    fn create(&self) -> Sessions<W> {
-        Timeline::default()
-    }
-
+impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
+    /// Takes a record that opens `window`.
     #[inline(always)]
-    fn record(
+    fn admit(
         &self,
         Visit {
             key,
@@ -224,11 +139,10 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
             scratch,
             watermark,
         }: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
-        value: In<W>,
-        arrival: Arrival,
+        mut window: Window,
+        (value, arrival): (In<W>, Arrival),
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Result<Option<Timestamp>, Halt> {
-        let mut window = self.bounds.window(&value, arrival.time);
         if window.start == window.end && window.end != Timestamp::MAX {
             return Err(out.fail(key, Fault::ZeroGap));
         }
@@ -237,7 +151,6 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
         }
         let mut apart = None;
         let session = match sessions.latest_mut() {
-            // Nearly always: the record only prolongs the latest session.
             Some((start, latest)) if start <= window.start && window.start <= latest.end => {
                 window = Window {
                     start,
@@ -247,9 +160,8 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
             }
             _ => {
                 let gathered = self.gather(sessions, &mut window);
-                let cell = match gathered
-                    .map_err(|overflow| out.fail(key, Fault::Overflow(overflow, None)))?
-                {
+                let gathered = gathered.map_err(|overflow| out.overflow(key, overflow, None))?;
+                let cell = match gathered {
                     Some(cell) => cell,
                     None if self.rules.closes(window) > watermark => self.rules.open(scratch),
                     None => {
@@ -288,12 +200,181 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
         Ok(Some(due))
     }
 
+    #[inline(never)]
+    fn admit_out_of_line(
+        &self,
+        visit: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        window: Window,
+        record: (In<W>, Arrival),
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Result<Option<Timestamp>, Halt> {
+        self.admit(visit, window, record, out)
+    }
+
     #[inline]
+    fn due_of(&self, start: Timestamp, session: &Session<CellOf<W>>) -> Timestamp {
+        let window = Window {
+            start,
+            end: session.end,
+        };
+        let next = if session.has_ended {
+            self.rules.closes(window)
+        } else {
+            window.last()
+        };
+        self.rules
+            .policy()
+            .timer(&session.cell.trigger)
+            .map_or(next, |timer| timer.min(next))
+    }
+
+    /// When the first session is due, and its start.
+    #[inline(always)]
+    fn first_due(&self, sessions: &Sessions<W>) -> Option<(Timestamp, Timestamp)> {
+        let (start, session) = sessions.first()?;
+        let first = (self.due_of(start, session), start);
+        Some(if session.has_ended {
+            self.first_due_of_all(sessions, first)
+        } else {
+            first
+        })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn first_due_of_all(
+        &self,
+        sessions: &Sessions<W>,
+        mut first: (Timestamp, Timestamp),
+    ) -> (Timestamp, Timestamp) {
+        for (start, session) in sessions.iter() {
+            // No session is due before it starts.
+            if start > first.0 {
+                break;
+            }
+            first = first.min((self.due_of(start, session), start));
+        }
+        first
+    }
+
+    /// Takes out the sessions that `window` touches, as one, and widens `window` to cover them.
+    #[inline]
+    fn gather(
+        &self,
+        sessions: &mut Sessions<W>,
+        window: &mut Window,
+    ) -> Result<Option<CellOf<W>>, Overflow> {
+        let mut later: Option<CellOf<W>> = None;
+        let reach = *window;
+        while let Some((start, _)) = sessions
+            .at_or_before(reach.end)
+            .filter(|(_, session)| session.end >= reach.start)
+        {
+            let Session { end, mut cell, .. } = sessions.remove(start).expect("it was just found");
+            *window = Window {
+                start: start.min(window.start),
+                end: end.max(window.end),
+            };
+            if let Some(Cell { acc, trigger }) = later {
+                self.rules.reducer().merge(&mut cell.acc, acc)?;
+                self.rules.policy().merge(&mut cell.trigger, trigger);
+            }
+            later = Some(cell);
+        }
+        Ok(later)
+    }
+}
+
+impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W> {
+    type Record = Record<W>;
+    type In = In<W>;
+    type Out = Out<W>;
+    type State = Sessions<W>;
+    type Scratch = Scratch<W>;
+
+    fn identify(&self, identity: &mut Identity) {
+        self.bounds.identify(identity);
+        self.rules.identify(identity);
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.bounds.check().and(self.rules.check())
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "{}: each key's own windows, fired {}",
+            self.bounds.describe(),
+            self.rules.policy().describe()
+        )
+    }
+
+    #[inline]
+    fn carry(&self, record: Record<W>) -> In<W> {
+        self.rules.reducer().carry(record)
+    }
+
+    fn create(&self) -> Sessions<W> {
+        Timeline::default()
+    }
+
+    #[inline(always)]
+    fn record(
+        &self,
+        visit: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        value: In<W>,
+        arrival: Arrival,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Result<Option<Timestamp>, Halt> {
+        let window = self.bounds.window(&value, arrival.time);
+        if !W::Policy::AT_END {
+            return self.admit(visit, window, (value, arrival), out);
+        }
+        // Where sessions fire once, a trigger has nothing to decide. And nearly always a record
+        // only prolongs the latest session, or starts one after it.
+        if self.rules.fires_once() && visit.watermark < window.start && window.start < window.end {
+            let reducer = self.rules.reducer();
+            match visit.state.latest_mut() {
+                Some((start, latest)) if window.start <= latest.end => {
+                    if start <= window.start {
+                        latest.end = window.end.max(latest.end);
+                        let (added, end) = (
+                            reducer.add(&mut latest.cell.acc, value, arrival),
+                            latest.end,
+                        );
+                        return added.map(|()| None).map_err(|overflow| {
+                            out.overflow(visit.key, overflow, Some(Window { start, end }))
+                        });
+                    }
+                }
+                _ => {
+                    let mut cell = self.rules.open(visit.scratch);
+                    let added = reducer.add(&mut cell.acc, value, arrival);
+                    added.map_err(|overflow| out.overflow(visit.key, overflow, Some(window)))?;
+                    visit.state.insert(
+                        window.start,
+                        Session {
+                            end: window.end,
+                            has_ended: false,
+                            cell,
+                        },
+                    );
+                    return Ok(Some(window.last()));
+                }
+            }
+        }
+        rarely();
+        lend(visit.key, |key| {
+            self.admit_out_of_line(Visit { key, ..visit }, window, (value, arrival), out)
+        })
+    }
+
+    #[inline(always)]
     fn due(&self, sessions: &Sessions<W>) -> Option<Timestamp> {
         self.first_due(sessions).map(|(due, _)| due)
     }
 
-    #[inline]
+    #[inline(always)]
     fn wake(
         &self,
         Visit {
@@ -305,6 +386,21 @@ impl<B: Bounds<In<W>>, W: WindowRules> Logic<W::Key> for Merging<B, W> {
         time: Timestamp,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
+        if self.rules.fires_once() {
+            let (start, Session { end, cell, .. }) =
+                sessions.pop_first().expect("woken only when due");
+            let window = Window { start, end };
+            return self.rules.end_and_close(
+                Spot {
+                    key,
+                    window,
+                    watermark,
+                },
+                cell,
+                scratch,
+                out,
+            );
+        }
         let (_, start) = self.first_due(sessions).expect("woken only when due");
         let mut session = sessions.remove(start).expect("it was just found");
         let spot = Spot {
