@@ -43,6 +43,23 @@ pub(crate) fn sort_by_word<T: Copy>(
     }
 }
 
+/// Sorts pairs by their first. Generic code calls this, and does not compile a sort for each type.
+pub(crate) fn sort_pairs(pairs: &mut Vec<(u64, usize)>) {
+    if !pairs.is_sorted() {
+        sort_by_word(pairs, &mut Vec::new(), |pair| pair.0);
+    }
+}
+
+/// The items in order of `word`, stably.
+pub(crate) fn in_order_of<T>(items: Vec<T>, word: impl Fn(&T) -> u64) -> impl Iterator<Item = T> {
+    let mut order = Vec::from_iter(items.iter().map(word).zip(0..));
+    sort_pairs(&mut order);
+    let mut items = Vec::from_iter(items.into_iter().map(Some));
+    order
+        .into_iter()
+        .filter_map(move |(_, place)| items[place].take())
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -105,6 +105,7 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         lists.helpers -= 1;
     }
 
+    #[inline(never)]
     fn perform(&self, (number, task): (usize, T)) -> MutexGuard<'_, Lists<T, R>> {
         let result = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
         let mut lists = self.lists();

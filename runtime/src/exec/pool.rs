@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::board::Board;
 use crate::Error;
@@ -53,9 +53,9 @@ impl Pool {
     ) -> Flow {
         let board = Board::new(work, VecDeque::pop_back);
         let count = tasks.enumerate().map(|task| board.post(task)).count();
-        self.scope(|scope| {
+        self.scope(&|| board.help(), &mut |start_helper| {
             while board.hire(self.threads().min(count).saturating_sub(1)) {
-                scope.expect("helpers have a pool").spawn(|_| board.help());
+                start_helper();
             }
             (0..count).try_for_each(|_| board.consume_next(&mut consume))?;
             board.let_helpers_leave();
@@ -76,7 +76,7 @@ impl Pool {
     ) -> Flow {
         let threads = self.threads();
         let board = Board::new(work, VecDeque::pop_front);
-        self.scope(|scope| {
+        self.scope(&|| board.help(), &mut |start_helper| {
             let (mut produced, mut consumed, mut is_exhausted) = (0, 0, false);
             loop {
                 while !is_exhausted && produced - consumed < ahead * threads {
@@ -86,7 +86,7 @@ impl Pool {
                     };
                     board.post((produced, task));
                     if board.hire(threads - 1) {
-                        scope.expect("helpers have a pool").spawn(|_| board.help());
+                        start_helper();
                     }
                     produced += 1;
                 }
@@ -100,25 +100,25 @@ impl Pool {
         })
     }
 
-    fn scope<'scope>(&self, lead: impl FnOnce(Option<&Scope<'scope>>) -> Flow) -> Flow {
+    /// Runs `lead` here, with the means to start `help` on another thread, and waits for both. It is
+    /// not generic, so that users do not compile it for each stage.
+    fn scope(&self, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut(&dyn Fn()) -> Flow) -> Flow {
         let helpers = match self.threads {
-            None => return rayon::in_place_scope(|scope| lead(Some(scope))),
-            Some(1) => return lead(None),
+            None => return rayon::in_place_scope(|scope| lead(&|| scope.spawn(|_| help()))),
+            Some(1) => return lead(&|| unreachable!("one thread hires no helper")),
             Some(threads) => threads - 1,
         };
-        if self.own.get().is_none() {
-            let pool = ThreadPoolBuilder::new()
-                .num_threads(helpers)
-                .thread_name(|index| format!("fuseline-{index}"))
-                .build();
-            drop(
-                self.own
-                    .set(pool.map_err(|cause| Error::io("cannot start the run's threads", cause))?),
-            );
-        }
-        self.own
-            .get()
-            .expect("it was just built")
-            .in_place_scope(|scope| lead(Some(scope)))
+        let pool = match self.own.get() {
+            Some(pool) => pool,
+            None => {
+                let pool = ThreadPoolBuilder::new()
+                    .num_threads(helpers)
+                    .thread_name(|index| format!("fuseline-{index}"))
+                    .build()
+                    .map_err(|cause| Error::io("cannot start the run's threads", cause))?;
+                self.own.get_or_init(|| pool)
+            }
+        };
+        pool.in_place_scope(|scope| lead(&|| scope.spawn(|_| help())))
     }
 }

@@ -82,6 +82,9 @@ pub trait Operator<K>: Send + Sync {
 
     /// Whether [`combines`](Self::combines) can be true. If not, no code is made for it.
     const MAY_COMBINE: bool = false;
+    /// Whether it emits the parts that it gets. Each must then come in the very place of its first
+    /// record, and not with the others of its pane.
+    const PASSES_PARTS_ON: bool = false;
 
     /// Whether most records give a result at once, so that the next stage belongs in the hot loop.
     const EMITS_AT_ONCE: bool = false;
@@ -135,6 +138,10 @@ pub trait Operator<K>: Send + Sync {
 
     /// Starts loading the state that the next records will need into the cache.
     fn prefetch(&self, state: &Self::State);
+
+    /// Starts loading the state of one key, whose record is soon to come.
+    #[inline(always)]
+    fn foresee(&self, _state: &Self::State, _key: &K) {}
 
     /// Takes a partition apart.
     fn export(&self, state: Self::State, into: &mut Vec<Entry<K, Self::Saved>>);

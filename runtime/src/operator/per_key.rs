@@ -288,6 +288,11 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         keys.table.prefetch();
     }
 
+    #[inline(always)]
+    fn foresee(&self, keys: &Self::State, key: &K) {
+        keys.table.foresee(key);
+    }
+
     fn export(&self, keys: Self::State, into: &mut Vec<Entry<K, L::State>>) {
         let entries = keys.table.into_entries().into_iter();
         let live = entries.filter(|(_, (rank, _))| *rank != VACANT);

@@ -2,7 +2,7 @@ use std::mem::needs_drop;
 
 use super::index::{Hasher, Index};
 use super::{Key, lend};
-use crate::hints::{fetch_to_write, prefetch, rarely};
+use crate::hints::{fetch, fetch_to_write, prefetch, rarely};
 
 /// A map whose entries have *slots*, in order of insertion. So nothing that is read from it depends
 /// on the hash seed.
@@ -184,6 +184,20 @@ impl<K: Key, V> Table<K, V> {
     /// Every entry, by slot.
     pub(crate) fn into_entries(self) -> Vec<(K, V)> {
         self.entries
+    }
+
+    /// Starts loading the entry of `key`, unless the table is small enough to be in the cache.
+    #[inline(always)]
+    pub(crate) fn foresee(&self, key: &K) {
+        if size_of_val(&self.entries[..]) > 1 << 17 {
+            let slot = self
+                .index
+                .guess(self.hasher.hash_one(key))
+                .min(self.entries.len());
+            let entry = self.entries.as_ptr().wrapping_add(slot);
+            fetch(entry);
+            fetch(entry.wrapping_add(1).wrapping_byte_sub(1));
+        }
     }
 
     /// Starts loading it into the cache.

@@ -1,152 +1,14 @@
-//! Where the results of several partitions go, and how they are put back in order.
+//! Puts the results of several partitions back in order.
 
 use std::hint::select_unpredictable;
 
-use super::feed::Follower;
-use super::outlet::Reporter;
-use super::trail::{Step, Trail};
+use super::collector::{Emitted, Turn};
+use super::trail::{Origins, Step, Trail};
 use crate::exec::dispatch::Playable;
-use crate::flow::{Flow, Halt, Meta, Play, Push};
-use crate::hints::{fetch, fetch_to_write};
-use crate::operator::{Fault, Output};
+use crate::flow::{Flow, Meta, Play, Push};
+use crate::hints::fetch;
 use crate::place::Origin;
-use crate::radix::sort_by_word;
-use crate::{Summary, Timestamp};
-
-/// A result's place in the output. The results of one turn are all one key's.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Turn {
-    position: u64,
-    due: Timestamp,
-    rank: u64,
-}
-
-impl Turn {
-    const fn at(position: u64) -> Self {
-        Self {
-            position,
-            due: Timestamp::MIN,
-            rank: 0,
-        }
-    }
-
-    /// `self < other`, without a branch.
-    #[inline(always)]
-    fn is_before(&self, other: &Self) -> bool {
-        let high = |turn: &Self| u128::from(turn.position) << 64 | u128::from(turn.due.as_word());
-        high(self) < high(other) + u128::from(self.rank < other.rank)
-    }
-}
-
-pub(super) struct Emitted<T> {
-    turn: Turn,
-    time: Timestamp,
-    /// `None` once it has gone down.
-    result: Option<T>,
-}
-
-/// Keeps one partition's results.
-pub(super) struct Collector<'a, K, T> {
-    results: &'a mut Vec<Emitted<T>>,
-    pub(super) summary: Summary,
-    pub(super) turn: Turn,
-    /// Set while a step is the cause.
-    step_origin: Option<Origin>,
-    trail: &'a Trail,
-    first_watermark: Timestamp,
-    reporter: &'a Reporter<K>,
-}
-
-impl<'a, K, T> Collector<'a, K, T> {
-    pub(super) fn new(
-        results: &'a mut Vec<Emitted<T>>,
-        trail: &'a Trail,
-        first_watermark: Timestamp,
-        reporter: &'a Reporter<K>,
-    ) -> Self {
-        Self {
-            results,
-            summary: Summary::default(),
-            turn: Turn::at(0),
-            step_origin: None,
-            trail,
-            first_watermark,
-            reporter,
-        }
-    }
-}
-
-impl<K, T> Output<K, T> for Collector<'_, K, T> {
-    #[inline(always)]
-    fn emit(&mut self, result: T, time: Timestamp) -> Flow {
-        // Field by field: a wider copy would wait for the narrow stores just before it.
-        let Turn {
-            position,
-            due,
-            rank,
-        } = self.turn;
-        fetch_to_write(self.results.as_ptr_range().end.wrapping_byte_add(512));
-        let turn = Turn {
-            position,
-            due,
-            rank,
-        };
-        self.results.push(Emitted {
-            turn,
-            time,
-            result: Some(result),
-        });
-        Ok(())
-    }
-
-    /// A timer that a callback sets in the past runs at once, within the callback's turn.
-    #[inline]
-    fn turn(&mut self, due: Timestamp, rank: u64) {
-        if (due, rank) > (self.turn.due, self.turn.rank) {
-            (self.turn.due, self.turn.rank) = (due, rank);
-        }
-    }
-
-    #[inline]
-    fn summary(&mut self) -> &mut Summary {
-        &mut self.summary
-    }
-
-    #[cold]
-    fn fail(&mut self, key: &K, fault: Fault) -> Halt {
-        let position = self.turn.position;
-        let watermark = self
-            .trail
-            .watermark_at(position)
-            .unwrap_or(self.first_watermark);
-        let origin = self
-            .step_origin
-            .unwrap_or_else(|| self.trail.origins_from(position).of(position));
-        self.reporter.halt(key, fault, watermark).at(origin)
-    }
-}
-
-impl<K, T> Follower<K, T> for Collector<'_, K, T> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn at_row(&mut self, position: u64) -> &mut Self {
-        self.turn.position = position;
-        self
-    }
-
-    #[inline]
-    fn at_step(&mut self, step: &Step) -> &mut Self {
-        (self.turn, self.step_origin) = (Turn::at(step.position), Some(step.origin));
-        self
-    }
-
-    #[inline]
-    fn passed(&mut self, _: &[Step]) -> Flow {
-        (self.turn, self.step_origin) = (Turn::at(self.turn.position), None);
-        Ok(())
-    }
-}
+use crate::radix::sort_pairs;
 
 /// A stretch of the output: a sorted run from each partition, and the watermarks among them.
 pub(super) struct Stretch<'a, T> {
@@ -218,53 +80,73 @@ impl<'a, T> Stretch<'a, T> {
 /// Up to this many runs are merged. More are sorted.
 const FEW_RUNS: usize = 4;
 
-/// Gives the results of sorted runs, none of them empty, in order.
+/// The run whose first result comes first. None is empty.
 #[inline(always)]
-fn merge<T>(
-    mut runs: Vec<&mut [Emitted<T>]>,
-    mut each: impl FnMut(&mut Emitted<T>) -> Flow,
-) -> Flow {
-    while let [first, others @ ..] = &runs[..] {
-        let mut least = (0, &first[0].turn);
-        for (number, run) in (1..).zip(others) {
-            least = select_unpredictable(
-                run[0].turn.is_before(least.1),
-                (number, &run[0].turn),
-                least,
-            );
-        }
-        let least = least.0;
-        fetch(runs[least].as_ptr().wrapping_byte_add(1024));
-        each(runs[least].split_off_first_mut().expect("no run is empty"))?;
-        if runs[least].is_empty() {
-            runs.swap_remove(least);
-        }
+fn first_run<T>(runs: &[&mut [Emitted<T>]]) -> usize {
+    let mut least = (0, &runs[0][0].turn);
+    for (number, run) in runs.iter().enumerate().skip(1) {
+        let turn = &run[0].turn;
+        least = select_unpredictable(turn.is_before(least.1), (number, turn), least);
     }
-    Ok(())
+    least.0
 }
 
-/// The results of many sorted runs, in order: each as its run and its place there.
-fn sort<T>(runs: &[&mut [Emitted<T>]]) -> Vec<(u64, u32, u32)> {
+/// For each result in order, a word and the run that it is the next of.
+fn sort<T>(runs: &[&mut [Emitted<T>]]) -> Vec<(u64, usize)> {
     let cause = |emitted: &Emitted<T>| (emitted.turn.position, emitted.turn.due);
     let ends = || runs.iter().flat_map(|run| [&run[0], &run[run.len() - 1]]);
     // Many results mostly come of one window's firing, and then differ only in rank.
     let by_rank = ends().map(cause).min() == ends().map(cause).max();
     let mut order = Vec::with_capacity(runs.iter().map(|run| run.len()).sum());
-    for (run, number) in runs.iter().zip(0..) {
+    for (number, run) in runs.iter().enumerate() {
         let word = |turn: &Turn| if by_rank { turn.rank } else { turn.position };
-        order.extend(
-            run.iter()
-                .zip(0..)
-                .map(|(emitted, place)| (word(&emitted.turn), number, place)),
-        );
+        order.extend(run.iter().map(|emitted| (word(&emitted.turn), number)));
     }
-    sort_by_word(&mut order, &mut Vec::new(), |&(word, ..)| word);
+    sort_pairs(&mut order);
     if !by_rank {
-        for ties in order.chunk_by_mut(|a, b| a.0 == b.0) {
-            ties.sort_by_key(|&(_, run, place)| runs[run as usize][place as usize].turn);
-        }
+        sort_ties(&mut order, runs.len(), &|run, place| runs[run][place].turn);
     }
     order
+}
+
+/// Sorts the results that one watermark has caused in several runs.
+fn sort_ties(order: &mut [(u64, usize)], runs: usize, turn_of: &dyn Fn(usize, usize) -> Turn) {
+    let (mut places, mut turns) = (vec![0; runs], Vec::new());
+    for ties in order.chunk_by_mut(|a, b| a.0 == b.0) {
+        if ties[0].1 == ties[ties.len() - 1].1 {
+            places[ties[0].1] += ties.len();
+            continue;
+        }
+        turns.extend(ties.iter().map(|&(_, run)| {
+            places[run] += 1;
+            (turn_of(run, places[run] - 1), run)
+        }));
+        turns.sort();
+        ties.iter_mut()
+            .zip(turns.drain(..))
+            .for_each(|(tie, (_, run))| tie.1 = run);
+    }
+}
+
+/// Finds the origins of results, in order of position.
+struct Causes<'a> {
+    steps: &'a [Step],
+    rows: Origins<'a>,
+}
+
+impl Causes<'_> {
+    #[inline(always)]
+    fn of(&mut self, position: u64) -> Origin {
+        while let [step, rest @ ..] = self.steps
+            && step.position < position
+        {
+            self.steps = rest;
+        }
+        match self.steps.first() {
+            Some(step) if step.position == position => step.origin,
+            _ => self.rows.of(position),
+        }
+    }
 }
 
 impl<T: Send> Playable<T> for Stretch<'_, T> {
@@ -286,31 +168,32 @@ impl<T> Play<T> for Stretch<'_, T> {
             .map(|run| run[0].turn.position)
             .min()
             .unwrap_or(0);
-        let mut origins = trail.origins_from(first);
-        let mut causes = &trail.steps[trail.steps.partition_point(|step| step.position < first)..];
-        let mut send = |emitted: &mut Emitted<T>| {
-            let position = emitted.turn.position;
-            while let Some(step) = steps.first().filter(|step| step.position < position) {
-                out.watermark(step.watermark, step.origin)?;
-                steps = &steps[1..];
-            }
-            while causes.first().is_some_and(|step| step.position < position) {
-                causes = &causes[1..];
-            }
-            let origin = match causes.first() {
-                Some(step) if step.position == position => step.origin,
-                _ => origins.of(position),
-            };
-            let result = emitted.result.take();
-            result.map_or(Ok(()), |result| {
-                out.record(result, Meta::new(emitted.time, origin))
-            })
+        let mut causes = Causes {
+            steps: &trail.steps[trail.steps.partition_point(|step| step.position < first)..],
+            rows: trail.origins_from(first),
         };
-        if runs.len() <= FEW_RUNS {
-            merge(runs, send)?;
-        } else {
-            for (_, run, place) in sort(&runs) {
-                send(&mut runs[run as usize][place as usize])?;
+        let mut order = (runs.len() > FEW_RUNS).then(|| sort(&runs).into_iter());
+        loop {
+            let run = match &mut order {
+                Some(order) => order.next().map(|(_, run)| run),
+                None => (!runs.is_empty()).then(|| first_run(&runs)),
+            };
+            let Some(run) = run else { break };
+            let emitted = runs[run].split_off_first_mut().expect("it was counted");
+            fetch(runs[run].as_ptr().wrapping_byte_add(512));
+            if order.is_none() && runs[run].is_empty() {
+                runs.swap_remove(run);
+            }
+            let position = emitted.turn.position;
+            while let [step, rest @ ..] = steps
+                && step.position < position
+            {
+                out.watermark(step.watermark, step.origin)?;
+                steps = rest;
+            }
+            let origin = causes.of(position);
+            if let Some(result) = emitted.result.take() {
+                out.record(result, Meta::new(emitted.time, origin))?;
             }
         }
         steps

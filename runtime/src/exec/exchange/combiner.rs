@@ -11,6 +11,8 @@ use std::convert::Infallible;
 
 use super::piece::partition_of;
 use crate::Timestamp;
+use crate::aggregate::Arrival;
+use crate::flow::Flow;
 use crate::operator::{Hasher, Key, Table};
 
 /// How many panes can take records at once.
@@ -43,9 +45,31 @@ impl<K, P> Pane<K, P> {
     }
 }
 
+impl<K: Key, P> Pane<K, P> {
+    /// Empties it through `each`, with positions that count from `base`. A pane is late as a whole,
+    /// so its first part can answer for all its records.
+    #[inline]
+    pub(super) fn drain(
+        &mut self,
+        base: u64,
+        mut each: impl FnMut(&K, (P, u32), Arrival) -> Flow,
+    ) -> Flow {
+        let (time, mut records) = (self.time, self.records);
+        self.parts.drain(|key, (index, part)| {
+            let position = base + index;
+            each(
+                key,
+                (part, std::mem::take(&mut records)),
+                Arrival { time, position },
+            )
+        })
+    }
+}
+
 pub(super) struct Combiner<K, P> {
     /// The panes that are taking records, by number modulo [`WAYS`].
     ways: [Pane<K, P>; WAYS],
+    /// In order of position.
     closed: Vec<Pane<K, P>>,
     spare: Vec<Table<K, (u64, P)>>,
     /// The first pane that the chunk's watermark has not passed.
@@ -93,8 +117,11 @@ impl<K: Key, P> Combiner<K, P> {
 
     fn close(&mut self, way: usize) {
         if self.ways[way].number != NO_PANE {
-            self.closed
-                .push(std::mem::replace(&mut self.ways[way], Pane::none()));
+            let pane = std::mem::replace(&mut self.ways[way], Pane::none());
+            let place = self
+                .closed
+                .partition_point(|other| other.index < pane.index);
+            self.closed.insert(place, pane);
         }
     }
 
@@ -115,7 +142,7 @@ impl<K: Key, P> Combiner<K, P> {
     pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, P>)) {
         self.close_before(NO_PANE);
         self.first_open = 0;
-        self.closed.sort_unstable_by_key(|pane| pane.index);
+
         if lanes == 1 {
             return self.closed.drain(..).for_each(|pane| each(0, pane));
         }

@@ -9,6 +9,7 @@ use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
 use crate::hints::{fetch, rarely};
 use crate::operator::{Key, Operator, Output};
+use crate::radix::in_order_of;
 
 /// Gives an operator its [`Output`], and is told what causes the results.
 pub(super) trait Follower<K, T> {
@@ -51,16 +52,43 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         lane.fed += lane.rows.len();
 
         let mut rows = lane.rows.drain(..);
-        if O::MAY_COMBINE {
+        if O::MAY_COMBINE && O::PASSES_PARTS_ON {
+            let mut parts = Vec::new();
             for pane in &mut lane.panes {
-                let before = rows
-                    .as_slice()
-                    .partition_point(|row| row.index < pane.index);
-                rows = self.rows(rows, before, dictionary, base)?;
+                pane.drain(base, |key, part, first| {
+                    parts.push((first, key.clone(), part));
+                    Ok(())
+                })?;
+            }
+
+            lane.fed += parts.len();
+            for (first, key, part) in in_order_of(parts, |(first, ..)| first.position) {
+                rows = self.up_to(first.position, rows, dictionary, base)?;
+                let out = self.out.at_row(first.position);
+                self.operator.part(self.state, &key, part, first, out)?;
+            }
+        } else if O::MAY_COMBINE {
+            for pane in &mut lane.panes {
+                rows = self.up_to(base + u64::from(pane.index), rows, dictionary, base)?;
                 lane.fed += self.pane(pane, base)?;
             }
         }
         self.rows(rows, usize::MAX, dictionary, base).map(drop)
+    }
+
+    /// Feeds the rows and steps before `position`, and gives back the other rows.
+    fn up_to<'r>(
+        &mut self,
+        position: u64,
+        rows: Drain<'r, Row<K, O::In>>,
+        dictionary: &Dictionary<K>,
+        base: u64,
+    ) -> Result<Drain<'r, Row<K, O::In>>, Halt> {
+        let count = gallop(rows.as_slice(), |row| {
+            base + u64::from(row.index) < position
+        });
+        let rest = self.rows(rows, count, dictionary, base)?;
+        self.steps_before(position).map(|()| rest)
     }
 
     /// Feeds up to `count` rows, and gives back the rest.
@@ -76,6 +104,9 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         for _ in 0..count {
             fetch(rows.as_slice().as_ptr().wrapping_byte_add(1024));
             let Some(row) = rows.next() else { break };
+            if let Some(later) = rows.as_slice().get(6) {
+                self.operator.foresee(self.state, later.key.get(dictionary));
+            }
             let arrival = Arrival {
                 time: row.time,
                 position: base + u64::from(row.index),
@@ -95,27 +126,16 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
     /// Returns how many parts the operator did not adopt.
     #[inline(never)]
     fn pane(&mut self, pane: &mut Pane<K, O::Part>, base: u64) -> Result<usize, Halt> {
-        let position = base + u64::from(pane.index);
-        self.steps_before(position)?;
         for (_, (rank, _)) in pane.parts.slots() {
             *rank += base;
         }
         self.operator.adopt(self.state, pane.time, &mut pane.parts);
-        let (left, out) = (pane.parts.len(), self.out.at_row(position));
-        // A pane is late as a whole, so its first part can answer for all its records.
-        let mut records = pane.records;
-        pane.parts.drain(|key, (position, part)| {
-            let first = Arrival {
-                time: pane.time,
-                position,
-            };
-            self.operator.part(
-                self.state,
-                key,
-                (part, std::mem::take(&mut records)),
-                first,
-                out,
-            )
+        let (left, out) = (
+            pane.parts.len(),
+            self.out.at_row(base + u64::from(pane.index)),
+        );
+        pane.drain(0, |key, part, first| {
+            self.operator.part(self.state, key, part, first, out)
         })?;
         Ok(left)
     }

@@ -6,6 +6,7 @@
 //! lane of each, in parallel, and the results are put back in order.
 
 mod collate;
+mod collector;
 mod combiner;
 mod direct;
 mod faults;
@@ -26,7 +27,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use collate::{Collector, Emitted, Stretch, Turn};
+use collate::Stretch;
+use collector::{Collector, Emitted, Turn};
 use direct::Direct;
 pub(super) use faults::late_error;
 use feed::Feed;
@@ -43,6 +45,7 @@ use crate::flow::{Flow, Halt, Meta, Play, Push};
 use crate::operator::{Hasher, Key, Operator};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
+use crate::radix::in_order_of;
 use crate::{Error, Summary, Timestamp};
 
 /// The fewest rows that are worth a round of the partitions, and the most bytes of rows that may
@@ -478,6 +481,8 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     /// Moves every key's state to one of `count` new partitions.
+    #[cold]
+    #[inline(never)]
     fn repartition(&mut self, count: usize) {
         event!(
             DEBUG,
@@ -491,10 +496,10 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         self.partitions
             .drain(..)
             .for_each(|partition| operator.export(partition.state, &mut entries));
-        entries.sort_by_key(|entry| entry.rank);
+
         self.partitions
             .resize_with(count, || Partition::new(operator.state(self.watermark)));
-        for entry in entries {
+        for entry in in_order_of(entries, |entry| entry.rank) {
             operator.import(
                 &mut self.partitions[self.shared.partition_of(&entry.key, count)].state,
                 entry,

@@ -10,6 +10,7 @@ use crate::checkpoint::{ArmStage, Kept, Ledger, Persist, Saved, Slot, Storable, 
 use crate::exec::{Downstream, Nature, Run, Timing};
 use crate::identity::Identity;
 use crate::operator::{Entry, Key, Operator};
+use crate::radix::in_order_of;
 use crate::{Error, Timestamp};
 
 /// The first of each process's blocks. Its entries follow, in `blocks` more.
@@ -114,15 +115,8 @@ impl<B: Send + Sync, K: Key + Storable, O: Operator<K, Saved: Storable>, D: Down
     }
 }
 
-fn refill<K, O: Operator<K>>(
-    operator: &O,
-    state: &mut O::State,
-    mut entries: Vec<Entry<K, O::Saved>>,
-) {
-    entries.sort_by_key(|entry| entry.rank);
-    entries
-        .into_iter()
-        .for_each(|entry| operator.import(state, entry));
+fn refill<K, O: Operator<K>>(operator: &O, state: &mut O::State, entries: Vec<Entry<K, O::Saved>>) {
+    in_order_of(entries, |entry| entry.rank).for_each(|entry| operator.import(state, entry));
 }
 
 impl<B: Send + Sync, K: Key + Storable, O: Operator<K, Saved: Storable>, D: Downstream<O::Out>>

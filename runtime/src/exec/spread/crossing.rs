@@ -225,7 +225,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
 
     fn absorb(&mut self, mut piece: Batch<T>) -> Flow {
         if self.route.is_bypassed() {
-            return piece.play(self);
+            return self.host(piece);
         }
         self.held.events.append(&mut piece.events);
         Ok(())

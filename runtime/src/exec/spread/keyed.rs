@@ -21,7 +21,8 @@ use crate::{Error, Summary, Timestamp};
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Load<V, P> {
     Record(V),
-    Part(P),
+    /// With the number of records to count if it is late.
+    Part((P, u32)),
 }
 
 /// A key and its load. Where it goes and where it stands are not sent.
@@ -68,6 +69,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     type Saved = ();
 
     const MAY_COMBINE: bool = O::MAY_COMBINE;
+    const PASSES_PARTS_ON: bool = true;
 
     fn identify(&self, _: &mut Identity) {}
 
@@ -136,7 +138,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         &self,
         (): &mut (),
         key: &K,
-        part: O::Part,
+        part: (O::Part, u32),
         first: Arrival,
         out: &mut impl Output<K, Self::Out>,
     ) -> Flow {

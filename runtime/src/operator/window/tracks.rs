@@ -4,6 +4,7 @@ use super::track::Track;
 use crate::Timestamp;
 use crate::flow::Flow;
 use crate::operator::{Key, Table};
+use crate::radix::sort_pairs;
 
 /// How many idle keys are not worth a tidying.
 const FEW: usize = 64;
@@ -49,7 +50,7 @@ impl<K: Key, A> Tracks<K, A> {
         mut each: impl FnMut(&K, u64, &mut Track<A>) -> Flow,
     ) -> Flow {
         if !std::mem::replace(&mut self.is_in_order, true) {
-            self.order.sort();
+            sort_pairs(&mut self.order);
         }
         let mut kept = 0;
         for index in 0..self.order.len() {
