@@ -46,6 +46,14 @@ impl<K, P> Pane<K, P> {
 }
 
 impl<K: Key, P> Pane<K, P> {
+    /// Puts it among `panes`, in order of position.
+    pub(super) fn file(self, panes: &mut Vec<Self>) {
+        panes.insert(
+            panes.partition_point(|other| other.index < self.index),
+            self,
+        );
+    }
+
     /// Empties it through `each`, with positions that count from `base`. A pane is late as a whole,
     /// so its first part can answer for all its records.
     #[inline]
@@ -117,11 +125,7 @@ impl<K: Key, P> Combiner<K, P> {
 
     fn close(&mut self, way: usize) {
         if self.ways[way].number != NO_PANE {
-            let pane = std::mem::replace(&mut self.ways[way], Pane::none());
-            let place = self
-                .closed
-                .partition_point(|other| other.index < pane.index);
-            self.closed.insert(place, pane);
+            std::mem::replace(&mut self.ways[way], Pane::none()).file(&mut self.closed);
         }
     }
 
@@ -137,7 +141,7 @@ impl<K: Key, P> Combiner<K, P> {
         }
     }
 
-    /// Ends the chunk, and gives `each` its panes in order, cut up for `lanes` partitions. The first
+    /// Ends the chunk, and gives `each` its panes, cut up for `lanes` partitions. The first
     /// of a pane's cuts has all its records to its name.
     pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, P>)) {
         self.close_before(NO_PANE);

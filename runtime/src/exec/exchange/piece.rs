@@ -42,7 +42,7 @@ pub(super) struct Row<K, V> {
 #[repr(align(64))]
 pub(super) struct Lane<K, V, P> {
     pub(super) rows: Vec<Row<K, V>>,
-    /// In order of position, once the piece is sealed.
+    /// In order of position.
     pub(super) panes: Vec<Pane<K, P>>,
 
     /// How many rows and parts the partition has had to take one by one.
@@ -389,7 +389,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
             && let Some(combiner) = &mut self.combiner
         {
             let lanes = &mut self.contents.lanes;
-            combiner.finish(lanes.len(), |lane, pane| lanes[lane].panes.push(pane));
+            combiner.finish(lanes.len(), |lane, pane| pane.file(&mut lanes[lane].panes));
         }
         self.time = self
             .started
