@@ -283,27 +283,6 @@ impl Function {
     }
 }
 
-impl Parameter {
-    /// Whether it is `_`, or a name that starts so and is not used.
-    fn is_ignored_in(&self, body: &TokenStream) -> bool {
-        let name = self.pattern.to_string();
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
-        let is_used = name != "_"
-            && body
-                .to_string()
-                .split(|other| !is_word(other))
-                .any(|word| word == name);
-        self.annotation.is_none() && name.starts_with('_') && !is_used
-    }
-}
-
-impl Closure {
-    /// Whether nothing can tell the type of its parameter at `index`.
-    pub fn ignores(&self, index: usize) -> bool {
-        self.parameters[index].is_ignored_in(&self.body)
-    }
-}
-
 impl Selector {
     pub fn span(&self) -> Span {
         match self {

@@ -20,6 +20,7 @@
 
 mod ast;
 mod check;
+mod closure;
 mod derive;
 mod emit;
 mod flow;

@@ -59,7 +59,7 @@ fn well_formed() -> Vec<TokenStream> {
             | write_csv("c").verbatim()
         },
         quote! {
-            0..9 | try_map(f) | flat_map(move |r: u8, out| out.emit(r)) | project(2, 0) | take(n)
+            0..9 | try_map(|r| { if r.a { return Err(e.into()); } Ok(r?) }) | flat_map(move |r: u8, out| out.emit(r)) | project(2, 0) | take(n)
             | tee(sort_by_time | on_late(drop) | sink(s)) | divert(|r| true, for_each(g)) | processing_time
             | key_by({f}, ttl 1d) | process(|_, s: &mut S, r, c| (), on_timer |k, s, t, c| ())
             | window_all(count 3, timeout 5s) | aggregate(Stats { a: Sum(a), b: {mine()} })

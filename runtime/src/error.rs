@@ -31,6 +31,12 @@ struct Details {
 }
 
 /// The broad cause of an [`Error`].
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let error = pipeline!([('a', 200_u8), ('a', 100)] | key_by(0) | sum(1)).collect().unwrap_err();
+/// assert_eq!(error.kind(), fuseline::ErrorKind::Overflow);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {

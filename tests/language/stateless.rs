@@ -65,3 +65,23 @@ fn a_bad_row_has_its_text() {
         "{error}"
     );
 }
+
+#[test]
+fn try_map_needs_no_type_of_error() {
+    let mut causes = Vec::new();
+    let numbers = pipeline! {
+        ["a=1", "b", "=2", "c=x", "d=300", "e=0"]
+        | try_map(|line| {
+            let (name, number) = line.split_once('=').ok_or("no `=`")?;
+            if name.is_empty() {
+                return Err("no name".into());
+            }
+            Ok(number.parse::<i32>().unwrap_or(-1))
+        })
+        | on_error(for_each(|row| causes.push(row.cause)))
+        | try_map(|n| Ok(u8::try_from(n)?)) | on_error(skip)
+        | try_map(|n| if n > 0 { Ok(n) } else { Err(n) }) | on_error(skip)
+    };
+    assert_eq!(shown(numbers), "[1]");
+    assert_eq!(causes, ["no `=`", "no name"]);
+}

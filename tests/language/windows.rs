@@ -150,6 +150,8 @@ fn window_functions() {
         }
     }));
     assert_eq!(shown(hot), "[a, a]");
+    let silent = pipeline!(sample() | window_all(count 2) | process(|_, _, _, _| {}));
+    assert_eq!(shown(silent), "[]");
     let best = pipeline! {
         sample() | key_by(id) | window(tumbling 5s) | sum(vc)
         | map(|w| (w.key, w.value.vc)) | window_all(tumbling 5s) | reduce(|a, b| a.min(b))

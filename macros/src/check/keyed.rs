@@ -7,8 +7,8 @@ use syn::Ident;
 use super::time::{self, Need};
 use super::{Checked, Checker, Stop, fated, refuse};
 use crate::ast::{
-    Aggregates, Duration, Evict, Function, Join, Kind, Merge, Process, Reduction, Setting, Stage,
-    When, Window, WindowKind,
+    Duration, Function, Join, Kind, Merge, Process, Reduction, Setting, Stage, When, Window,
+    WindowKind,
 };
 use crate::flow::{Computation, Keyed, Late, Operation, Policies, StepKind};
 
@@ -149,10 +149,11 @@ impl Checker {
             }
             moving = moving.or(needs_moving_time.then_some(name));
         }
-        let (span, computation) = match known {
+        let (span, mut computation) = match known {
             Some(computation) => (name.span(), computation),
             None => self.computation(&mut key, name)?,
         };
+        settle_results(&mut computation);
         if matches!(window.kind, WindowKind::Global) && policies.trigger.is_none() {
             return refuse(
                 window.span,
@@ -278,7 +279,7 @@ impl Checker {
                 _,
             ) => (Need::Required, *span),
             (_, Some(option)) => (Need::Required, option.span()),
-            (operation, None) => (need(operation), span),
+            (operation, None) => (time::need(operation), span),
         };
         time::imply(&mut self.line.steps, need, blame);
         let ttl = key.ttl.map(|ttl| ttl.value);
@@ -344,49 +345,23 @@ fn keyed_process(Process { function, on_timer }: Process) -> Checked<Process> {
         (1, quote!(&mut ())),
         (3, quote!(&mut __fuseline::Context<'_, (), _>)),
     ] {
-        let ignores = |function: &Function| matches!(function, Function::Closure(closure) if closure.ignores(index));
-        if ignores(&function)
-            && on_timer.as_ref().is_none_or(|timer| ignores(&timer.value))
-            && let Function::Closure(closure) = &mut function
+        if on_timer
+            .as_ref()
+            .is_none_or(|timer| timer.value.ignores(index))
         {
-            closure.parameters[index].annotation = Some(unit);
+            function.settle(index, unit);
         }
     }
     Ok(Process { function, on_timer })
 }
 
-/// How much an operation that has no time window wants the records' times.
-fn need(operation: &Operation) -> Need {
-    let reduction = match operation {
-        Operation::IntervalJoin(..)
-        | Operation::Windowed(
-            _,
-            Policies {
-                evict: Some(Evict::Older(_)),
-                ..
-            },
-            _,
-        ) => return Need::Required,
-        Operation::Process(_) => return Need::Welcome,
-        Operation::Windowed(
-            _,
-            Policies {
-                trigger: Some(trigger),
-                ..
-            },
-            _,
-        ) if matches!(trigger.when, When::Custom(_)) => return Need::Welcome,
-        Operation::Rolling(reduction)
-        | Operation::Windowed(_, _, Computation::Reduction(reduction)) => reduction,
-        Operation::Windowed(..) => return Need::None,
+/// A window function that never names `out` emits `()`s.
+fn settle_results(computation: &mut Computation) {
+    let (function, out) = match computation {
+        Computation::Process(function)
+        | Computation::Reduction(Reduction::Aggregate(_, Some(function))) => (function, 3),
+        Computation::CoGroup(function) => (function, 4),
+        _ => return,
     };
-    let reads_time = |aggregates: &Aggregates| {
-        aggregates
-            .iter()
-            .any(|aggregate| matches!(aggregate.name.as_str(), "First" | "Last"))
-    };
-    match reduction {
-        Reduction::Aggregate(aggregates, _) if reads_time(aggregates) => Need::Welcome,
-        _ => Need::None,
-    }
+    function.settle(out, quote!(&mut __fuseline::WindowEmitter<()>));
 }

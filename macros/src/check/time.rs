@@ -2,7 +2,8 @@
 
 use proc_macro2::Span;
 
-use crate::flow::{IMPLIED_TIME, Step, StepKind};
+use crate::ast::{Aggregates, Evict, Reduction, When};
+use crate::flow::{Computation, IMPLIED_TIME, Operation, Policies, Step, StepKind};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -64,4 +65,40 @@ fn is_timed(steps: &[Step], merge: fn(bool, bool) -> bool) -> bool {
         StepKind::Merge { other, .. } => merge(so_far, is_timed(&other.line.steps, merge)),
         _ => so_far,
     })
+}
+
+/// How much an operation that has no time window wants the records' times.
+pub fn need(operation: &Operation) -> Need {
+    let reduction = match operation {
+        Operation::IntervalJoin(..)
+        | Operation::Windowed(
+            _,
+            Policies {
+                evict: Some(Evict::Older(_)),
+                ..
+            },
+            _,
+        ) => return Need::Required,
+        Operation::Process(_) => return Need::Welcome,
+        Operation::Windowed(
+            _,
+            Policies {
+                trigger: Some(trigger),
+                ..
+            },
+            _,
+        ) if matches!(trigger.when, When::Custom(_)) => return Need::Welcome,
+        Operation::Rolling(reduction)
+        | Operation::Windowed(_, _, Computation::Reduction(reduction)) => reduction,
+        Operation::Windowed(..) => return Need::None,
+    };
+    let reads_time = |aggregates: &Aggregates| {
+        aggregates
+            .iter()
+            .any(|aggregate| matches!(aggregate.name.as_str(), "First" | "Last"))
+    };
+    match reduction {
+        Reduction::Aggregate(aggregates, _) if reads_time(aggregates) => Need::Welcome,
+        _ => Need::None,
+    }
 }

@@ -7,9 +7,7 @@ use syn::{Error, Pat, Result, ReturnType, Token, Type};
 
 use super::tokens::{expression, is_at_end, remaining};
 use crate::ast::{Closure, Function, Parameter};
-
-/// Methods whose result is as plainly borrowed as one that starts with `&`.
-const LENDING_METHODS: &[&str] = &["as_str", "as_slice", "as_bytes", "as_path", "trim"];
+use crate::closure::borrows;
 
 pub fn is_at_closure(input: ParseStream) -> bool {
     input.peek(Token![|]) || input.peek(Token![move]) || input.peek(Token![async])
@@ -111,24 +109,6 @@ fn closure(input: ParseStream) -> Result<Closure> {
     })
 }
 
-impl Closure {
-    /// Makes `|r| r.id` mean `|r| &r.id`, as a selector cannot move a field out of its record.
-    pub fn lend_field(&mut self) {
-        let Ok(mut body @ syn::Expr::Field(_)) = syn::parse2(self.body.clone()) else {
-            return;
-        };
-        while let syn::Expr::Field(field) = body {
-            body = *field.base;
-        }
-        let root = body.into_token_stream().to_string();
-        if self.output.is_empty() && self.parameters[0].pattern.to_string() == root {
-            let field = &self.body;
-            self.body = quote::quote_spanned!(self.span=> &#field);
-            self.borrows = true;
-        }
-    }
-}
-
 fn parameter(input: ParseStream) -> Result<Parameter> {
     let span = input.span();
     let pattern = Pat::parse_single(input)?.into_token_stream();
@@ -141,18 +121,4 @@ fn parameter(input: ParseStream) -> Result<Parameter> {
         pattern,
         annotation,
     })
-}
-
-fn borrows(body: &syn::Expr) -> bool {
-    let ends_borrowed = |block: &syn::Block| matches!(block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if borrows(last));
-    match body {
-        syn::Expr::Reference(_) => true,
-        syn::Expr::MethodCall(call) => LENDING_METHODS.iter().any(|name| call.method == name),
-        syn::Expr::Paren(inner) => borrows(&inner.expr),
-        syn::Expr::Group(inner) => borrows(&inner.expr),
-        syn::Expr::Block(block) => ends_borrowed(&block.block),
-        syn::Expr::If(choice) => ends_borrowed(&choice.then_branch),
-        syn::Expr::Match(choice) => choice.arms.iter().any(|arm| borrows(&arm.body)),
-        _ => false,
-    }
 }

@@ -205,10 +205,11 @@ fn stateless(input: ParseStream, name: &Ident, _: &mut Vec<Error>) -> Result<Kin
         .iter()
         .find(|form| fits(form.parameters.len()))
         .unwrap_or(&forms[0]);
-    Ok(Kind::Stateless(
-        form,
-        function.taking(form.name, form.parameters)?,
-    ))
+    let mut function = function.taking(form.name, form.parameters)?;
+    if let (true, Function::Closure(closure)) = (form.rejects, &mut function) {
+        closure.box_errors();
+    }
+    Ok(Kind::Stateless(form, function))
 }
 
 fn project(input: ParseStream) -> Result<Kind> {

@@ -25,6 +25,7 @@ pub use std::time::Duration;
 pub use keying::{Parts, no_key};
 pub use operators::{count, take};
 pub use select::{Gives, Lends};
+pub use stateless::Attempted;
 pub use timing::{MarkedTime, Stamped, TimeOf, TimeRead, signed_nanos};
 pub use witness::Ty;
 

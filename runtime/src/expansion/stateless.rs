@@ -125,6 +125,9 @@ impl<T, U, F: Fn(T, &mut Emitter<U>)> Emit<T> for Emitting<F, U> {
     }
 }
 
+/// What a `try_map`'s closure gives if it names no type of error.
+pub type Attempted<T> = Result<T, Box<dyn std::error::Error>>;
+
 /// `try_map`.
 pub trait Attempt<T> {
     type Out;

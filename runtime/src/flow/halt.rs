@@ -7,6 +7,21 @@ use crate::{Error, ErrorKind};
 pub type Flow = Result<(), Halt>;
 
 /// The pipeline wants no more records: a stage failed, or `take` has enough. Pass it on with `?`.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// use fuseline::{Halt, Sink};
+///
+/// struct UntilZero;
+///
+/// impl Sink<u8> for UntilZero {
+///     fn write(&mut self, n: u8) -> Result<(), Halt> {
+///         if n == 0 { Err(Halt::done()) } else { Ok(()) }
+///     }
+/// }
+/// pipeline!([1, 0].into_iter().cycle() | sink(UntilZero)).run()?;
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Halt(Box<(Option<Error>, Origin)>);
 

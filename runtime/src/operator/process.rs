@@ -55,6 +55,19 @@ pub struct Context<'a, T, W = WithTimers> {
 pub struct WithTimers;
 
 /// Stands in for a missing `on_timer`, and marks the [`Context`] of such a stage.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// use fuseline::{Context, NoTimers};
+///
+/// fn first_only(_: &u8, is_seen: &mut bool, n: u8, ctx: &mut Context<u8, NoTimers>) {
+///     if !std::mem::replace(is_seen, true) {
+///         ctx.emit(n);
+///     }
+/// }
+/// assert_eq!(pipeline!([1, 2, 1] | key_by(|n| *n) | process(first_only)).collect()?, [1, 2]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub struct NoTimers;
 
 /// What [`Context::set_timer`] asks of its stage.

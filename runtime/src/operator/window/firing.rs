@@ -41,7 +41,7 @@ pub trait FiringPolicy<V>: Send + Sync {
         watermark: Timestamp,
     ) -> Action;
 
-    /// When it wants a [`Cue::Timer`].
+    /// When it wants a `Cue::Timer`.
     #[inline]
     fn timer(&self, _state: &Self::State) -> Option<Timestamp> {
         None

@@ -68,7 +68,7 @@ pub trait Trigger<T>: Send + Sync {
     }
 }
 
-/// What a [`Trigger`] wants done with its window.
+/// What a [`Trigger`] wants done with its window. The trait has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     /// Nothing.
@@ -103,6 +103,32 @@ impl Action {
 }
 
 /// What a [`Trigger`] knows of its window. Each key's window has one timer.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// use fuseline::{Action, Trigger, TriggerContext};
+///
+/// /// Gives a preview two seconds into each window.
+/// struct Preview;
+///
+/// impl<T> Trigger<T> for Preview {
+///     type State = bool;
+///
+///     fn on_record(&self, is_set: &mut bool, _: &T, ctx: &mut TriggerContext) -> Action {
+///         if !std::mem::replace(is_set, true) {
+///             ctx.set_timer(ctx.window().start + std::time::Duration::from_secs(2));
+///         }
+///         Action::Continue
+///     }
+/// }
+///
+/// let counts = pipeline! {
+///     [1, 3, 4] | event_time(|second| *second in s, max_delay 0s)
+///     | window_all(tumbling 5s) | trigger({Preview}) | aggregate(Count) | map(|w| w.value)
+/// };
+/// assert_eq!(counts.collect()?, [2, 3]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct TriggerContext {
     pub(super) window: Window,
