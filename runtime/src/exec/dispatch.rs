@@ -4,10 +4,8 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::pace::Pace;
-use super::{Ahead, Downstream, HELD, Run, Signal, Strategy};
-use crate::Timestamp;
-use crate::flow::{Batch, Flow, Halt, Meta, Play, Push};
-use crate::place::Origin;
+use super::{Ahead, Downstream, Run, Strategy};
+use crate::flow::{Batch, Event, Flow, Play, Push};
 
 /// How many chunks per thread may be on their way.
 const AHEAD: usize = 3;
@@ -18,9 +16,9 @@ pub(super) trait Playable<T>: Play<T> + Send {
     fn len(&self) -> usize;
 }
 
-impl<T: Send> Playable<T> for Batch<T> {
+impl<T: Send> Playable<T> for &mut [Event<T>] {
     fn len(&self) -> usize {
-        self.events.len()
+        <[_]>::len(self)
     }
 }
 
@@ -53,12 +51,10 @@ impl Dispatcher {
 
     fn passed<T>(&mut self, records: usize, since: &mut Instant, down: &impl Downstream<T>) {
         let time = std::mem::replace(since, Instant::now());
-        self.pace.passed(
-            records,
-            *since - time,
-            || self.run.pool.threads(),
-            || down.appetite().pieces,
-        );
+        self.pace
+            .passed(records, *since - time, &|| self.run.pool.threads(), &|| {
+                down.appetite().pieces
+            });
     }
 
     /// Sends down every chunk that `next` gives. It is told how many records are wanted, and is
@@ -119,8 +115,9 @@ impl Dispatcher {
                 (piece, flow, records, start.elapsed())
             },
             |(this, down), (piece, flow, records, time)| {
+                let start = Instant::now();
                 down.absorb(piece)?;
-                this.pace.worked(records, time);
+                this.pace.worked(records, time + start.elapsed());
                 this.passed(records, since, *down);
                 flow
             },
@@ -136,77 +133,12 @@ impl Dispatcher {
         if batch.events.is_empty() {
             return Ok(());
         }
-        self.dispatch(down, |wanted, _| batch.take_front(wanted))
-            .inspect_err(|_| batch.events.clear())
-    }
-}
-
-/// Follows a stage that runs on the calling thread, so that the stages after it need not.
-pub struct Relay<T, D> {
-    pub(super) down: D,
-    batch: Batch<T>,
-    dispatcher: Dispatcher,
-    /// With one thread there is nothing to gain by buffering.
-    is_direct: bool,
-}
-
-impl<T: Send, D: Downstream<T>> Relay<T, D> {
-    pub(super) fn new(down: D, run: &Rc<Run>) -> Self {
-        let is_direct = run.tuning.strategy.is_none() && run.pool.threads() == 1;
-        Self {
-            batch: Batch::new(down.appetite().watermarks),
-            down,
-            dispatcher: Dispatcher::new(run),
-            is_direct,
-        }
-    }
-
-    pub(super) fn signal(&mut self, signal: &mut Signal) -> Flow {
-        if let Signal::Flush = signal {
-            self.dispatcher
-                .dispatch_batch(&mut self.batch, &mut self.down)?;
-        }
-        self.down.signal(signal)
-    }
-
-    /// The first watermark that would fire anything after this.
-    pub(super) fn due(&mut self) -> Result<Timestamp, Halt> {
-        let mut signal = Signal::Due(Timestamp::MAX);
-        self.down.signal(&mut signal)?;
-        Ok(if let Signal::Due(due) = signal {
-            due
-        } else {
-            Timestamp::MAX
-        })
-    }
-
-    #[inline]
-    fn send_if_full(&mut self) -> Flow {
-        if self.batch.events.len() < HELD {
-            return Ok(());
-        }
-        self.dispatcher
-            .dispatch_batch(&mut self.batch, &mut self.down)
-    }
-}
-
-impl<T: Send, D: Downstream<T>> Push<T> for Relay<T, D> {
-    #[inline]
-    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
-        if self.is_direct {
-            // Without the raw text, as it would come out of the buffer.
-            return self.down.record(record, Meta::new(meta.time, meta.origin));
-        }
-        self.batch.record(record, meta)?;
-        self.send_if_full()
-    }
-
-    #[inline]
-    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        if self.is_direct {
-            return self.down.watermark(watermark, origin);
-        }
-        self.batch.watermark(watermark, origin)?;
-        self.send_if_full()
+        let mut rest = batch.events.make_contiguous();
+        let flow = self.dispatch(down, |wanted, _| {
+            rest.split_off_mut(..wanted.min(rest.len()))
+                .filter(|chunk| !chunk.is_empty())
+        });
+        batch.events.clear();
+        flow
     }
 }

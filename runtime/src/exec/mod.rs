@@ -28,6 +28,7 @@ mod lanes;
 mod nature;
 mod pace;
 mod pool;
+mod relay;
 mod run;
 mod serial;
 mod split;

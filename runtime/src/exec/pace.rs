@@ -6,14 +6,17 @@ use super::CACHED;
 
 /// A job that is shorter than this never leaves the calling thread.
 const WARM_UP: Duration = Duration::from_micros(250);
+/// Nanoseconds a record, below which the warm-up says too little about the direct way.
+const LIGHT: f64 = 25.0;
 /// How long the way that seems slower is tried.
-const TRIAL: Duration = Duration::from_millis(2);
+const TRIAL: Duration = Duration::from_millis(1);
 /// The longest that one way is kept without trying the other.
 const LONGEST_LAP: Duration = Duration::from_secs(2);
 
-/// A chunk should take about this long: far longer than handing it to a thread, far shorter than
-/// anyone would notice.
-const CHUNK_NANOS: f64 = 3_000_000.0;
+/// A chunk should take far longer than handing it to a thread, and far shorter than anyone would
+/// notice. Between these, it takes a small part of the time so far, so that all threads end together.
+const SHORTEST_CHUNK: Duration = Duration::from_micros(100);
+const LONGEST_CHUNK: Duration = Duration::from_millis(3);
 /// Enough for pre-aggregation to shrink a chunk well.
 const LARGEST_PIECE: usize = 1 << 18;
 
@@ -25,6 +28,7 @@ pub(super) struct Pace {
     costs: [Option<f64>; 2],
     lap: Lap,
     reign: Duration,
+    so_far: Duration,
 }
 
 #[derive(Default)]
@@ -47,6 +51,7 @@ impl Pace {
             costs: [None; 2],
             lap,
             reign: TRIAL,
+            so_far: Duration::ZERO,
         }
     }
 
@@ -64,7 +69,8 @@ impl Pace {
 
     /// Notes that one thread took `time` over a chunk.
     pub(super) fn worked(&mut self, records: usize, time: Duration) {
-        let fitting = CHUNK_NANOS * records as f64 / time.as_nanos().max(1) as f64;
+        let wanted = (self.so_far / 8).clamp(SHORTEST_CHUNK, LONGEST_CHUNK);
+        let fitting = (wanted.as_nanos() * records as u128) / time.as_nanos().max(1);
         self.chunk = (fitting as usize).clamp(1, (self.chunk * 16).min(LARGEST_PIECE));
     }
 
@@ -73,9 +79,10 @@ impl Pace {
         &mut self,
         records: usize,
         time: Duration,
-        threads: impl Fn() -> usize,
-        pieces_pay: impl Fn() -> bool,
+        threads: &dyn Fn() -> usize,
+        pieces_pay: &dyn Fn() -> bool,
     ) {
+        self.so_far += time;
         self.lap.time += time;
         self.lap.records += records;
         self.lap.chunks += 1;
@@ -89,8 +96,10 @@ impl Pace {
             _ if pieces_pay() => (true, 2 * TRIAL),
             _ if threads() == 1 => (false, 2 * TRIAL),
 
+            [Some(direct), None] if self.lap.length == WARM_UP && direct < LIGHT => (false, TRIAL),
             [Some(direct), Some(pieces)] if was_trial => {
-                self.reign = (self.reign * 4).min(LONGEST_LAP);
+                let is_clear = direct.max(pieces) > 1.5 * direct.min(pieces);
+                self.reign = (self.reign * if is_clear { 24 } else { 6 }).min(LONGEST_LAP);
                 (pieces < direct, self.reign)
             }
             _ => (!self.in_pieces, TRIAL),

@@ -31,8 +31,12 @@ pub trait Sidetrack<A> {
     /// What it gets.
     type Out: Send;
 
-    /// Makes it.
-    fn convert(record: A, origin: Origin, run: &Run) -> Self::Out;
+    /// Gives `send` the held records as the branch is to get them. It leaves `held` empty.
+    fn convert(
+        held: &mut Batch<A>,
+        run: &Run,
+        send: impl FnOnce(&mut Batch<Self::Out>) -> Flow,
+    ) -> Flow;
 }
 
 /// The branch gets the records themselves.
@@ -41,9 +45,10 @@ pub struct AsIs;
 impl<A: Send> Sidetrack<A> for AsIs {
     type Out = A;
 
-    #[inline]
-    fn convert(record: A, _: Origin, _: &Run) -> A {
-        record
+    fn convert(held: &mut Batch<A>, _: &Run, send: impl FnOnce(&mut Batch<A>) -> Flow) -> Flow {
+        let flow = send(held);
+        held.events.clear();
+        flow
     }
 }
 
@@ -53,15 +58,35 @@ pub struct BadRows;
 impl Sidetrack<Reject> for BadRows {
     type Out = BadRow;
 
-    fn convert(reject: Reject, origin: Origin, run: &Run) -> BadRow {
-        run.status().summary.bad += 1;
-        let place = run
-            .inputs
-            .place(origin)
-            .unwrap_or_else(|| Place::new("the end of the input", "result", 0));
-        let (raw, cause) = *reject.0;
-        BadRow { place, raw, cause }
+    fn convert(
+        held: &mut Batch<Reject>,
+        run: &Run,
+        send: impl FnOnce(&mut Batch<BadRow>) -> Flow,
+    ) -> Flow {
+        let mut batch = Batch::new(true);
+        batch.events.extend(held.events.drain(..).map(
+            |Event {
+                 record,
+                 time,
+                 origin,
+             }| Event {
+                record: record.map(|reject| bad_row(reject, origin, run)),
+                time,
+                origin,
+            },
+        ));
+        send(&mut batch)
     }
+}
+
+fn bad_row(reject: Reject, origin: Origin, run: &Run) -> BadRow {
+    run.status().summary.bad += 1;
+    let place = run
+        .inputs
+        .place(origin)
+        .unwrap_or_else(|| Place::new("the end of the input", "result", 0));
+    let (raw, cause) = *reject.0;
+    BadRow { place, raw, cause }
 }
 
 /// Sends `Ok` records on, and `Err` ones to a branch.
@@ -178,19 +203,15 @@ impl<D, A, X: Sidetrack<A>, B: Downstream<X::Out>> Splitting<D, A, B, X> {
                     .unwrap_or(held.len()),
             );
         }
-        let mut batch = Batch::new(true);
-        batch.events.extend(held.drain(..).map(
-            |Event {
-                 record,
-                 time,
-                 origin,
-             }| Event {
-                record: record.map(|record| X::convert(record, origin, &self.run)),
-                time,
-                origin,
-            },
-        ));
-        self.on_branch(|branch, dispatcher| dispatcher.dispatch_batch(&mut batch, branch))
+        let (mut held, run) = (
+            std::mem::replace(&mut self.fork.held, Batch::new(true)),
+            Rc::clone(&self.run),
+        );
+        let flow = X::convert(&mut held, &run, |batch| {
+            self.on_branch(|branch, dispatcher| dispatcher.dispatch_batch(batch, branch))
+        });
+        self.fork.held = held;
+        flow
     }
 
     /// A branch that has had enough does not stop the main line.

@@ -8,8 +8,8 @@ mod saving;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::dispatch::Relay;
 use super::lanes::{Lane, Lanes};
+use super::relay::Relay;
 use super::run::drain;
 use super::{Ahead, Appetite, Downstream, HELD, Job, Nature, Progress, Run, Signal};
 use crate::flow::{Batch, Flow, Halt, Meta, Push};
@@ -54,12 +54,7 @@ impl<T: Send> Downstream<T> for Inbox<T> {
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
         match signal {
-            Signal::Flush => self
-                .tray
-                .batch
-                .borrow_mut()
-                .events
-                .append(&mut self.incoming.events),
+            Signal::Flush => self.tray.batch.borrow_mut().append(&mut self.incoming),
             Signal::Due(due) => *due = self.tray.due.get().min(*due),
             _ => {}
         }

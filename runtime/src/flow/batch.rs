@@ -35,10 +35,34 @@ impl<T> Batch<T> {
         }
     }
 
-    /// Splits off up to `len` events, if there are any.
-    pub(crate) fn take_front(&mut self, len: usize) -> Option<Self> {
-        let events: VecDeque<_> = self.events.drain(..len.min(self.events.len())).collect();
-        (!events.is_empty()).then_some(Self { events, ..*self })
+    /// Moves the events of `later` to its end.
+    pub(crate) fn append(&mut self, later: &mut Self) {
+        if self.events.is_empty() {
+            std::mem::swap(&mut self.events, &mut later.events);
+        } else {
+            self.events.append(&mut later.events);
+        }
+    }
+}
+
+/// Leaves the records taken.
+impl<T> Play<T> for &mut [Event<T>] {
+    #[inline(always)]
+    fn play(self, out: &mut impl Push<T>) -> Flow {
+        for Event {
+            record,
+            time,
+            origin,
+        } in self
+        {
+            Event {
+                record: record.take(),
+                time: *time,
+                origin: *origin,
+            }
+            .play(out)?;
+        }
+        Ok(())
     }
 }
 

@@ -62,7 +62,7 @@ pub trait Push<T> {
         records.play(self)
     }
 
-    /// Takes a run of records that have no raw text. A fused body overrides this to sieve them.
+    /// Takes a run of records. A fused body overrides this to sieve them.
     #[inline(always)]
     fn extend<'a>(&mut self, records: impl Iterator<Item = (T, Meta<'a>)>) -> Flow {
         for (record, meta) in records {

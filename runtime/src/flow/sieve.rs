@@ -25,15 +25,16 @@ pub const fn fits_sieve<T>() -> bool {
 
 /// The records of one batch that passed. The columns are apart, so that the compiler drops one
 /// that no later stage reads.
-pub struct Passed<'s, T> {
+pub struct Passed<'s, 'a, T> {
     places: Range<usize>,
     records: &'s Column<T>,
     times: &'s Column<Timestamp>,
     origins: &'s Column<Origin>,
+    texts: &'s Column<&'a [u8]>,
 }
 
-impl<T> Iterator for Passed<'_, T> {
-    type Item = (T, Meta<'static>);
+impl<'a, T> Iterator for Passed<'_, 'a, T> {
+    type Item = (T, Meta<'a>);
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
@@ -43,10 +44,11 @@ impl<T> Iterator for Passed<'_, T> {
         Some(unsafe {
             (
                 self.records[place].assume_init_read(),
-                Meta::new(
-                    self.times[place].assume_init(),
-                    self.origins[place].assume_init(),
-                ),
+                Meta {
+                    time: self.times[place].assume_init(),
+                    origin: self.origins[place].assume_init(),
+                    raw: self.texts[place].assume_init(),
+                },
             )
         })
     }
@@ -62,11 +64,12 @@ impl<T> Iterator for Passed<'_, T> {
 pub fn sieve<'a, T, U>(
     mut input: impl Iterator<Item = (T, Meta<'a>)>,
     judge: impl Fn(T, Meta<'a>) -> Result<(U, bool), Halt>,
-    mut rest: impl FnMut(Passed<'_, U>) -> Flow,
+    mut rest: impl FnMut(Passed<'_, 'a, U>) -> Flow,
 ) -> Flow {
     let mut records = [const { MaybeUninit::uninit() }; BATCH];
     let mut times = [MaybeUninit::uninit(); BATCH];
     let mut origins = [MaybeUninit::uninit(); BATCH];
+    let mut texts = [MaybeUninit::uninit(); BATCH];
     loop {
         // An exact count lets the compiler drop the input's own test for its end.
         let size = match input.size_hint() {
@@ -84,6 +87,7 @@ pub fn sieve<'a, T, U>(
                     records[len % BATCH].write(record);
                     times[len % BATCH].write(meta.time);
                     origins[len % BATCH].write(meta.origin);
+                    texts[len % BATCH].write(meta.raw);
                     len += usize::from(passes);
                 }
                 Err(halt) => {
@@ -97,6 +101,7 @@ pub fn sieve<'a, T, U>(
             records: &records,
             times: &times,
             origins: &origins,
+            texts: &texts,
         })?;
         if let Some(flow) = ending {
             return flow;

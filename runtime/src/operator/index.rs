@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use foldhash::fast::{FixedState, RandomState};
 
-use crate::hints::rarely;
+use crate::hints::{fetch, rarely};
 
 /// Hashes keys. The seed is random, and the same throughout the process, so that one hash serves
 /// to choose a partition and to search any table. Nothing is ever read in order of hash.
@@ -133,6 +133,15 @@ impl Index {
     /// brings them into the cache of the thread that needs them.
     pub(super) fn forget(&mut self) {
         self.room = 0;
+    }
+
+    #[inline(always)]
+    pub(super) fn foresee(&self, hash: u64) {
+        fetch(
+            self.words
+                .as_ptr()
+                .wrapping_add((hash as u32 & self.mask()) as usize),
+        );
     }
 
     /// The memory that a lookup reads.

@@ -139,9 +139,9 @@ pub trait Operator<K>: Send + Sync {
     /// Starts loading the state that the next records will need into the cache.
     fn prefetch(&self, state: &Self::State);
 
-    /// Starts loading the state of one key, whose record is soon to come.
+    /// Starts loading the state for two records to come, one soon and one twice as far off.
     #[inline(always)]
-    fn foresee(&self, _state: &Self::State, _key: &K) {}
+    fn foresee(&self, _state: &Self::State, _keys: [&K; 2]) {}
 
     /// Takes a partition apart.
     fn export(&self, state: Self::State, into: &mut Vec<Entry<K, Self::Saved>>);

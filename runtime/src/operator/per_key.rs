@@ -289,8 +289,8 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     }
 
     #[inline(always)]
-    fn foresee(&self, keys: &Self::State, key: &K) {
-        keys.table.foresee(key);
+    fn foresee(&self, keys: &Self::State, coming: [&K; 2]) {
+        keys.table.foresee(coming);
     }
 
     fn export(&self, keys: Self::State, into: &mut Vec<Entry<K, L::State>>) {

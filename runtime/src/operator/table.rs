@@ -186,13 +186,17 @@ impl<K: Key, V> Table<K, V> {
         self.entries
     }
 
-    /// Starts loading the entry of `key`, unless the table is small enough to be in the cache.
+    /// Starts loading the entry of the key `near` and the index word of `far`, unless they are likely
+    /// to be in the cache.
     #[inline(always)]
-    pub(crate) fn foresee(&self, key: &K) {
+    pub(crate) fn foresee(&self, [near, far]: [&K; 2]) {
+        if size_of_val(self.index.words()) > 1 << 18 {
+            self.index.foresee(self.hasher.hash_one(far));
+        }
         if size_of_val(&self.entries[..]) > 1 << 17 {
             let slot = self
                 .index
-                .guess(self.hasher.hash_one(key))
+                .guess(self.hasher.hash_one(near))
                 .min(self.entries.len());
             let entry = self.entries.as_ptr().wrapping_add(slot);
             fetch(entry);

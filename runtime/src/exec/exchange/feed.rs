@@ -104,8 +104,14 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         for _ in 0..count {
             fetch(rows.as_slice().as_ptr().wrapping_byte_add(1024));
             let Some(row) = rows.next() else { break };
-            if let Some(later) = rows.as_slice().get(6) {
-                self.operator.foresee(self.state, later.key.get(dictionary));
+            if let Some(coming) = rows.as_slice().first_chunk::<16>() {
+                self.operator.foresee(
+                    self.state,
+                    [
+                        coming[7].key.get(dictionary),
+                        coming[15].key.get(dictionary),
+                    ],
+                );
             }
             let arrival = Arrival {
                 time: row.time,

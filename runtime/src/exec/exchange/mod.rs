@@ -137,6 +137,7 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
         let tactics = Tactics::new(
             O::MAY_COMBINE && self.operator.combines(),
             size_of::<K>() > 0,
+            O::EMITS_AT_ONCE,
         );
         let count = tactics.partitions(1, || 0, run);
         let partitions = (0..count)
@@ -603,7 +604,9 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         let wants_other_partitions = self.wanted_partitions() != self.partitions.len();
         Appetite {
             ahead: Ahead::Other,
-            pieces: self.partitions.len() > 1 || self.tactics.is_combining(),
+            pieces: self
+                .tactics
+                .wants_pieces(self.partitions.len(), || self.state_len()),
             watermarks: true,
             chunk: self.tactics.chunk(self.partitions.len()),
             step: if wants_other_partitions {

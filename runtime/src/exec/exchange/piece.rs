@@ -177,8 +177,14 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         index
     }
 
+    /// A record's lane, and its row less the value.
     #[inline(always)]
-    fn scatter(&mut self, (hash, key): (u64, &K), value: O::In, time: Timestamp, origin: Origin) {
+    fn seat(
+        &mut self,
+        (hash, key): (u64, &K),
+        time: Timestamp,
+        origin: Origin,
+    ) -> (usize, Row<K, ()>) {
         if time <= self.watermark {
             rarely();
             self.note_watermark(Origin::NONE);
@@ -192,6 +198,28 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
             partition_of(hash, self.lanes.len()),
             self.next_index(origin),
         );
+        (
+            lane,
+            Row {
+                time,
+                index,
+                key,
+                value: (),
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn scatter(
+        &mut self,
+        (
+            lane,
+            Row {
+                time, index, key, ..
+            },
+        ): (usize, Row<K, ()>),
+        value: O::In,
+    ) {
         let rows = &mut self.lanes[lane].rows;
         fetch_to_write(rows.as_ptr_range().end.wrapping_byte_add(512));
         rows.push(Row {
@@ -203,39 +231,36 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
     }
 
     #[inline(always)]
-    fn combine(
+    fn part<'p>(
         &mut self,
         operator: &O,
-        pane: &mut Pane<K, O::Part>,
+        pane: &'p mut Pane<K, O::Part>,
         (hash, key): (u64, &K),
-        value: O::In,
-        time: Timestamp,
-    ) {
+    ) -> &'p mut O::Part {
         pane.records += 1;
         let (_, (_, part)) = pane.parts.hashed_entry(hash, key, move || {
             self.len += 1;
             ((self.len - 1).into(), operator.new_part())
         });
-        operator.add_to_part(part, value, time);
+        part
     }
 
-    /// For a record whose pane is not taking records.
+    /// For a record whose pane is not taking records: its part in a new one, or else its seat.
     #[cold]
     #[inline(never)]
-    fn open_pane(
+    fn open_pane<'p>(
         &mut self,
-        (operator, combiner): (&O, &mut Combiner<K, O::Part>),
+        (operator, combiner): (&O, &'p mut Combiner<K, O::Part>),
         key: (u64, &K),
-        value: O::In,
         time: Timestamp,
         origin: Origin,
-    ) {
+    ) -> Result<&'p mut O::Part, (usize, Row<K, ()>)> {
         // A pane shares its position with its first part.
         let Some(pane) = combiner.open(operator.pane(time), time, self.len) else {
-            return self.scatter(key, value, time, origin);
+            return Err(self.seat(key, time, origin));
         };
         self.trail.note_row(self.len.into(), origin);
-        self.combine(operator, pane, key, value, time);
+        Ok(self.part(operator, pane, key))
     }
 
     /// Gives the watermark a step, unless it has one.
@@ -314,25 +339,31 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
             key_by, operator, ..
         } = self.shared;
         let inline;
-        let key = if needs_drop::<K>() {
-            copy_key(key_by, &record, self.key)
-        } else {
-            inline = key_by.key(&record);
-            &inline
+        let key = match key_by.lend(&record) {
+            Some(key) if needs_drop::<K>() => key,
+            _ if needs_drop::<K>() => copy_key(key_by, &record, self.key),
+            _ => {
+                inline = key_by.key(&record);
+                &inline
+            }
         };
-        let (hash, value) = (
-            self.hasher.hash_one(key),
-            operator.carry(key_by.strip(record)),
-        );
-        let contents = &mut *self.contents;
-        match self.combiner.as_deref_mut() {
-            Some(combiner) if O::MAY_COMBINE => match combiner.find(operator.pane(time)) {
-                Some(pane) => contents.combine(operator, pane, (hash, key), value, time),
-                None => lend(key, move |key| {
-                    contents.open_pane((operator, combiner), (hash, key), value, time, origin)
-                }),
-            },
-            _ => contents.scatter((hash, key), value, time, origin),
+        let (hash, contents) = (self.hasher.hash_one(key), &mut *self.contents);
+        let carry = |record| operator.carry(key_by.strip(record));
+        let (true, Some(combiner)) = (O::MAY_COMBINE, self.combiner.as_deref_mut()) else {
+            let seat = contents.seat((hash, key), time, origin);
+            contents.scatter(seat, carry(record));
+            return Ok(());
+        };
+        if let Some(pane) = combiner.find(operator.pane(time)) {
+            let part = contents.part(operator, pane, (hash, key));
+            operator.add_to_part(part, carry(record), time);
+            return Ok(());
+        }
+        match lend(key, |key| {
+            contents.open_pane((operator, combiner), (hash, key), time, origin)
+        }) {
+            Ok(part) => operator.add_to_part(part, carry(record), time),
+            Err(seat) => contents.scatter(seat, carry(record)),
         }
         Ok(())
     }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use crate::exec::{CACHED, Run, Strategy};
 
-/// Combining pays if it leaves the partitions at most one row or part for this many records.
-const SHRINK: usize = 4;
-const POOR_PIECES: u32 = 3;
-/// A piece that leaves this many has too many keys for the cache. No larger one would do better.
-const HOPELESS: usize = 3 * CACHED;
+/// Combining is given up after this many records in a row of which it left the partitions over two
+/// thirds to take one by one.
+const POOR_RECORDS: usize = 8 * CACHED;
+const FIRST_CHUNK: usize = 4 * CACHED;
 /// A piece that combines should have this many records for each that it leaves them.
 const WANTED_SHRINK: usize = 64;
 /// Above this many pieces of state, one partition no longer fits the processor's caches.
@@ -38,11 +37,12 @@ pub(super) struct Sample {
 pub(super) struct Tactics {
     may_combine: bool,
     may_partition: bool,
+    /// Putting a result for each record back in order would cost more than the cache misses that it saves.
+    emits_at_once: bool,
     /// How many pieces to scatter before combining is tried again, and how many the next time.
     pause: usize,
     next_pause: usize,
-    /// How many in a row combining has shrunk too little.
-    poor_pieces: u32,
+    poor_records: usize,
     /// The records that a piece should have if it combines.
     chunk: usize,
     sample: Sample,
@@ -52,22 +52,28 @@ pub(super) struct Tactics {
 }
 
 impl Tactics {
-    pub(super) fn new(may_combine: bool, may_partition: bool) -> Self {
+    pub(super) fn new(may_combine: bool, may_partition: bool, emits_at_once: bool) -> Self {
         Self {
             may_combine,
             may_partition,
+            emits_at_once,
             pause: 0,
             next_pause: 256,
-            poor_pieces: 0,
-            chunk: 4 * CACHED,
+            poor_records: 0,
+            chunk: FIRST_CHUNK,
             sample: Sample::default(),
             is_heavy: false,
             slow_samples: 0,
         }
     }
 
-    pub(super) fn is_combining(&self) -> bool {
+    fn is_combining(&self) -> bool {
         self.may_combine && self.pause == 0
+    }
+
+    /// Whether pieces pay even on one thread. Rows in a piece let an operator look ahead.
+    pub(super) fn wants_pieces(&self, partitions: usize, state: impl FnOnce() -> usize) -> bool {
+        partitions > 1 || self.is_combining() || (self.emits_at_once && state() > CACHED_STATE / 2)
     }
 
     /// The most records that a piece should have, when there are `partitions`.
@@ -95,18 +101,15 @@ impl Tactics {
 
     /// Notes that a piece of `records` left the partitions `rows` to take one by one.
     pub(super) fn combined(&mut self, records: usize, rows: usize) {
-        // A small piece, as the first of a run are, shrinks less than a large one would.
-        let is_poor = rows * SHRINK > records;
-        self.poor_pieces = match is_poor {
-            true if rows > HOPELESS && rows * 2 > records => POOR_PIECES,
-            true => self.poor_pieces + 1,
-            false => 0,
-        };
-        let wanted = rows * if is_poor { SHRINK } else { WANTED_SHRINK };
-        self.chunk = wanted.max(self.chunk / 4 * 3).max(CACHED);
-        if self.poor_pieces >= POOR_PIECES && self.pause == 0 {
-            self.poor_pieces = 0;
-            self.pause = self.next_pause;
+        if rows * 3 <= records * 2 {
+            self.poor_records = 0;
+            self.chunk = (rows * WANTED_SHRINK).max(self.chunk / 4 * 3).max(CACHED);
+        } else if self.pause == 0 {
+            self.poor_records += records;
+        }
+        if self.poor_records >= POOR_RECORDS {
+            (self.poor_records, self.chunk) = (0, FIRST_CHUNK);
+self.pause = self.next_pause;
             self.next_pause = (self.next_pause * 4).min(1 << 12);
         }
     }
@@ -129,12 +132,11 @@ impl Tactics {
             let crossing = records * RECORD_NANOS + results as f64 * RESULT_NANOS;
             let shared_out =
                 (parallel.as_nanos() as f64 + serial + crossing) / run.pool.threads() as f64;
-            self.slow_samples = if shared_out < 0.9 * serial {
-                self.slow_samples + 1
-            } else {
-                0
-            };
             self.is_heavy = serial > records * HEAVY_NANOS;
+            self.slow_samples = match shared_out < 0.9 * serial {
+                true => self.slow_samples + 1 + u32::from(self.is_heavy),
+                false => 0,
+            };
         }
     }
 
@@ -149,7 +151,9 @@ impl Tactics {
         match run.tuning.partitions {
             Some(forced) => forced.max(1),
             None if !self.may_partition || count >= MANY_PARTITIONS => count,
-            None if state() > CACHED_STATE => MANY_PARTITIONS.max(2 * run.pool.threads()),
+            None if !self.emits_at_once && state() > CACHED_STATE => {
+                MANY_PARTITIONS.max(2 * run.pool.threads())
+            }
             None if count == 1 && self.slow_samples >= 3 && run.pool.threads() > 1 => {
                 run.pool.threads() * if self.is_heavy { 8 } else { 1 }
             }

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{InOrder, Serial};
-use crate::exec::dispatch::Relay;
+use crate::exec::relay::Relay;
 use crate::exec::{Downstream, Marks, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Meta, Push, Reject};
 use crate::place::Origin;

@@ -14,7 +14,7 @@ pub use processing_time::ProcessingTime;
 pub use sort_by_time::SortByTime;
 pub use take::Take;
 
-use super::dispatch::Relay;
+use super::relay::Relay;
 use super::{Ahead, Appetite, Downstream, Run, Signal};
 use crate::Timestamp;
 use crate::flow::{Batch, Flow, Meta, Push};

@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use super::{InOrder, Serial};
-use crate::exec::dispatch::Relay;
+use crate::exec::relay::Relay;
 use crate::exec::{Downstream, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Meta, Push};
 use crate::place::Origin;

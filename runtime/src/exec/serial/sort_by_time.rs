@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::{InOrder, Serial};
 use crate::aggregate::Arrival;
-use crate::exec::dispatch::Relay;
 use crate::exec::exchange::late_error;
+use crate::exec::relay::Relay;
 use crate::exec::{Downstream, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::operator::OnLate;

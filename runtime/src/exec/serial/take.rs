@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use super::{InOrder, Serial};
-use crate::exec::dispatch::Relay;
+use crate::exec::relay::Relay;
 use crate::exec::{Downstream, Nature, Run, Signal, Stage};
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::place::Origin;

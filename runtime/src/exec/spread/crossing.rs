@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::ferry::{Ferry, stow, unstow};
 use crate::checkpoint::{Ledger, Slot, Storable};
 use crate::cluster::{Turn, unsendable};
-use crate::exec::dispatch::Relay;
+use crate::exec::relay::Relay;
 use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Order, Run, Signal};
 use crate::flow::{Batch, Event, Flow, Halt, Meta, Push};
 use crate::identity::Identity;

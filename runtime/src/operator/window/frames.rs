@@ -7,7 +7,7 @@ use crate::operator::{Hasher, Key};
 use crate::{Timestamp, Window};
 
 /// How many windows are found without a search. A power of two.
-const RECENT: usize = 32;
+const RECENT: usize = 256;
 
 /// One window, for all keys.
 #[repr(align(64))]
