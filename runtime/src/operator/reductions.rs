@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Reducer, Share, ShareRecord, Yield};
 use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
-use crate::hints::fetch;
+
 use crate::identity::Identity;
 use crate::{Either, Error};
 
@@ -139,8 +139,6 @@ impl<T: Send> Reducer for Buffer<T> {
     #[inline]
     fn add(&self, acc: &mut Vec<T>, record: T, _: Arrival) -> Result<(), Overflow> {
         acc.push(record);
-        // Too many buffers are filled at once for the processor to see where each is going.
-        fetch(acc.as_ptr_range().end.wrapping_byte_add(64));
         Ok(())
     }
 

@@ -109,7 +109,7 @@ impl Tactics {
         }
         if self.poor_records >= POOR_RECORDS {
             (self.poor_records, self.chunk) = (0, FIRST_CHUNK);
-self.pause = self.next_pause;
+            self.pause = self.next_pause;
             self.next_pause = (self.next_pause * 4).min(1 << 12);
         }
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 use crate::aggregate::Overflow;
+use crate::hints::fetch;
 use crate::operator::Reducer;
 
 /// The closed panes of one key, as two stacks in one queue. Each of the older panes holds the
@@ -46,39 +47,59 @@ impl<A> Track<A> {
 
     /// Adds `acc` to the pane that starts at `start`. That is a new last pane, unless a record is
     /// late for some of its windows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add<R: Reducer<Acc = A>>(
         &mut self,
         reducer: &R,
         start: Timestamp,
         acc: A,
     ) -> Result<(), Overflow> {
-        let index = match self.reaches(start) {
-            true => self.panes.partition_point(|(other, _)| *other < start),
-            false => self.panes.len(),
-        };
+        if self.reaches(start) {
+            return self.add_late(reducer, start, acc);
+        }
+        self.add_to_newer_total(reducer, &acc)?;
+        self.panes.push_back((start, acc));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_to_newer_total<R: Reducer<Acc = A>>(
+        &mut self,
+        reducer: &R,
+        acc: &A,
+    ) -> Result<(), Overflow> {
+        match &mut self.newer_total {
+            Some(total) => reducer.merge(total, reducer.copy(acc))?,
+            None => self.newer_total = Some(reducer.copy(acc)),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn add_late<R: Reducer<Acc = A>>(
+        &mut self,
+        reducer: &R,
+        start: Timestamp,
+        mut acc: A,
+    ) -> Result<(), Overflow> {
+        let index = self.panes.partition_point(|(other, _)| *other < start);
         let is_older = index < self.older;
         if is_older {
             for (_, total) in self.panes.range_mut(..index) {
                 reducer.merge(total, reducer.copy(&acc))?;
             }
-        } else if let Some(total) = &mut self.newer_total {
-            reducer.merge(total, reducer.copy(&acc))?;
         } else {
-            self.newer_total = Some(reducer.copy(&acc));
+            self.add_to_newer_total(reducer, &acc)?;
         }
-        match self.panes.get_mut(index) {
-            None => self.panes.push_back((start, acc)),
-            Some((other, pane)) if *other == start => reducer.merge(pane, acc)?,
-            Some((_, next)) => {
-                let mut pane = acc;
-                if is_older {
-                    reducer.merge(&mut pane, reducer.copy(next))?;
-                    self.older += 1;
-                }
-                self.panes.insert(index, (start, pane));
-            }
+        let (next_start, next) = &mut self.panes[index];
+        if *next_start == start {
+            return reducer.merge(next, acc);
         }
+        if is_older {
+            reducer.merge(&mut acc, reducer.copy(next))?;
+            self.older += 1;
+        }
+        self.panes.insert(index, (start, acc));
         Ok(())
     }
 
@@ -106,6 +127,8 @@ impl<A> Track<A> {
         if self.older == 0 {
             return Ok(newer);
         }
+        // All keys' panes together seldom fit the cache, and the next windows read on from here.
+        fetch(std::ptr::from_ref(&self.panes[0]).wrapping_byte_add(64));
         let mut total = reducer.copy(&self.panes[0].1);
         newer.map_or(Ok(()), |newer| reducer.merge(&mut total, newer))?;
         Ok(Some(total))
