@@ -105,9 +105,21 @@ impl Layout {
     pub(crate) fn flatten(
         &self,
         record: &(impl Serialize + ?Sized),
-        mut put: impl FnMut(usize, Cell<'_>),
+        put: &mut impl Put,
     ) -> Result<(), Error> {
-        Flatten::node(&self.root, &mut put, record).map_err(unwritable)
+        Flatten::node(&self.root, put, record).map_err(unwritable)
+    }
+}
+
+/// Takes the cells of a row. It is inlined where a cell's type is known, which a closure is not.
+pub(crate) trait Put {
+    fn put(&mut self, column: usize, cell: Cell<'_>);
+}
+
+impl<F: FnMut(usize, Cell<'_>)> Put for F {
+    #[inline(always)]
+    fn put(&mut self, column: usize, cell: Cell<'_>) {
+        self(column, cell);
     }
 }
 
@@ -181,16 +193,21 @@ impl Node {
     }
 
     /// The index of the member called `name`, which is most likely `next`.
-    #[inline]
+    #[inline(always)]
     fn find(&self, name: Name<'_>, next: usize) -> Option<usize> {
         let name = match name {
             Name::Index(index) => return (index < self.members.len()).then_some(index),
             Name::Field(name) | Name::Key(name) => name,
         };
         match self.members.get(next) {
-            Some(member) if std::ptr::eq(&*member.name, name) || member.name == name => Some(next),
-            _ => self.members.iter().position(|member| member.name == name),
+            Some(member) if member.name == name => Some(next),
+            _ => self.search(name),
         }
+    }
+
+    #[inline(never)]
+    fn search(&self, name: &str) -> Option<usize> {
+        self.members.iter().position(|member| member.name == name)
     }
 }
 
@@ -271,14 +288,25 @@ struct Flatten<'a, P> {
     next: usize,
 }
 
-impl<P: FnMut(usize, Cell<'_>)> Flatten<'_, P> {
-    #[inline]
+impl<P: Put> Flatten<'_, P> {
+    #[inline(always)]
     fn node(node: &Node, put: &mut P, value: &(impl Serialize + ?Sized)) -> Result<(), Stop> {
         let mut flatten = Flatten { node, put, next: 0 };
         match open(value, &mut flatten) {
             Err(Stop::Opaque) => flatten.json(value),
             outcome => outcome,
         }
+    }
+
+    #[inline(never)]
+    fn cell_for_group(&mut self, is_null: bool) -> Result<(), Stop> {
+        if !is_null {
+            return Err(misfit(Name::Key(&self.node.name)));
+        }
+        for column in self.node.columns.clone() {
+            self.put.put(column, Cell::Null);
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -292,17 +320,12 @@ impl<P: FnMut(usize, Cell<'_>)> Flatten<'_, P> {
     }
 }
 
-impl<P: FnMut(usize, Cell<'_>)> Visit for Flatten<'_, P> {
-    #[inline]
+impl<P: Put> Visit for Flatten<'_, P> {
+    #[inline(always)]
     fn cell(&mut self, cell: Cell<'_>) -> Result<(), Stop> {
-        match (self.node.shape, cell) {
-            (Shape::Group(_), Cell::Null) => self
-                .node
-                .columns
-                .clone()
-                .for_each(|column| (self.put)(column, cell)),
-            (Shape::Group(_), _) => return Err(misfit(Name::Key(&self.node.name))),
-            _ => (self.put)(self.node.columns.start, cell),
+        match self.node.shape {
+            Shape::Group(_) => return self.cell_for_group(cell == Cell::Null),
+            _ => self.put.put(self.node.columns.start, cell),
         }
         Ok(())
     }
@@ -312,7 +335,7 @@ impl<P: FnMut(usize, Cell<'_>)> Visit for Flatten<'_, P> {
         group == Group::Option || self.node.shape == Shape::Group(group)
     }
 
-    #[inline]
+    #[inline(always)]
     fn member<T: Serialize + ?Sized>(
         &mut self,
         name: Name<'_>,

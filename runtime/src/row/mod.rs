@@ -7,6 +7,8 @@ mod windowed;
 
 #[cfg(any(feature = "csv", feature = "parquet"))]
 pub(crate) use layout::Layout;
+#[cfg(feature = "csv")]
+pub(crate) use layout::Put;
 
 use crate::Timestamp;
 

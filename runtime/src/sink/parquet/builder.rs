@@ -57,7 +57,7 @@ impl Values {
             Cell::F64(_) => Self::F64(Float64Builder::new()),
             Cell::Text(_) => Self::Text(StringBuilder::new()),
             Cell::Bytes(_) => Self::Bytes(BinaryBuilder::new()),
-            // With a zone, DuckDB reads nanoseconds as a type that `epoch_ms` does not take.
+            // With a zone, DuckDB reads nanoseconds as a type that `epoch_us` does not take.
             Cell::Time(_) => Self::Time(TimestampNanosecondBuilder::new()),
         })
     }

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::Sink;
 use super::text::output::{IntoOutput, Output};
-use crate::row::Layout;
+use crate::row::{Cell, Layout};
 use crate::{Error, Halt};
 use builder::Builder;
 use groups::{Encoder, Group, Spool};
@@ -144,12 +144,15 @@ impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
             self.learn(&record)?;
         }
         let mut misfit = None;
-        self.layout.flatten(&record, |column, cell| {
-            match self.builders[self.ids[column]].put(self.rows, cell) {
+        self.layout.flatten(
+            &record,
+            &mut |column: usize, cell: Cell<'_>| match self.builders[self.ids[column]]
+                .put(self.rows, cell)
+            {
                 Ok(bytes) => self.bytes += bytes,
                 Err(cause) => misfit = misfit.or(Some((column, cause))),
-            }
-        })?;
+            },
+        )?;
         if let Some((column, cause)) = misfit {
             return Err(self.misfit(column, cause).into());
         }

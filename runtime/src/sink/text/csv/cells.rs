@@ -2,6 +2,7 @@
 
 use jiff::fmt::temporal::DateTimePrinter;
 
+use crate::Timestamp;
 use crate::row::Cell;
 
 #[derive(Clone)]
@@ -11,24 +12,18 @@ pub(super) struct Spelling {
 }
 
 impl Spelling {
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&self, cell: Cell<'_>, out: &mut Vec<u8>) {
         match cell {
             Cell::Null => {}
             Cell::Bool(value) => out.extend_from_slice(if value { b"true" } else { b"false" }),
-            Cell::Int(value) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
-            Cell::UInt(value) => {
-                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes())
-            }
-            Cell::F32(value) => out.extend_from_slice(zmij::Buffer::new().format(value).as_bytes()),
-            Cell::F64(value) => out.extend_from_slice(zmij::Buffer::new().format(value).as_bytes()),
+            Cell::Int(value) => write_integer(value, out),
+            Cell::UInt(value) => write_integer(value, out),
+            Cell::F32(value) => write_float(value, out),
+            Cell::F64(value) => write_float(value, out),
             Cell::Text(text) => self.write_text(text.as_bytes(), out),
             Cell::Bytes(bytes) => self.write_text(bytes, out),
-            Cell::Time(time) => {
-                DateTimePrinter::new()
-                    .print_timestamp(&time.into(), out)
-                    .expect("a Vec takes any text");
-            }
+            Cell::Time(time) => write_time(time, out),
         }
     }
 
@@ -53,6 +48,22 @@ impl Spelling {
         out.extend_from_slice(&text[start..]);
         out.push(b'"');
     }
+}
+
+#[inline(never)]
+fn write_integer(value: impl itoa::Integer, out: &mut Vec<u8>) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+#[inline(never)]
+fn write_float(value: impl zmij::Float, out: &mut Vec<u8>) {
+    out.extend_from_slice(zmij::Buffer::new().format(value).as_bytes());
+}
+
+fn write_time(time: Timestamp, out: &mut Vec<u8>) {
+    DateTimePrinter::new()
+        .print_timestamp(&time.into(), out)
+        .expect("a Vec takes any text");
 }
 
 /// Whether a spreadsheet would compute with `text`. After `+`, `-` or `@` that takes a call, an

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Format, IntoOutput, TextSink};
 use crate::Error;
-use crate::row::{Cell, Layout};
+use crate::row::{Cell, Layout, Put};
 use cells::Spelling;
 
 /// How many results may wait for one that shows what is inside a `None`.
@@ -91,7 +91,7 @@ pub struct Csv {
 impl Csv {
     fn spell(&self, record: &impl Serialize) -> Result<Spelled, Error> {
         let mut row = Spelled::new();
-        self.layout.flatten(record, |column, cell| {
+        self.layout.flatten(record, &mut |column, cell: Cell<'_>| {
             let mut text = Vec::new();
             self.spelling.write(cell, &mut text);
             row.push((column, text));
@@ -151,6 +151,24 @@ impl Csv {
     }
 }
 
+/// Writes cells as they come, and notes whether that was right.
+struct InOrder<'a> {
+    spelling: &'a Spelling,
+    text: &'a mut Vec<u8>,
+    next: usize,
+    has_gap: bool,
+}
+
+impl Put for InOrder<'_> {
+    #[inline(always)]
+    fn put(&mut self, column: usize, cell: Cell<'_>) {
+        self.has_gap |= column != self.next;
+        self.next += 1;
+        self.spelling.write(cell, self.text);
+        self.text.push(self.spelling.delimiter);
+    }
+}
+
 /// Turns the last delimiter into a line end. One empty cell must not look like a blank line.
 #[inline]
 fn end_row(text: &mut Vec<u8>, start: usize) {
@@ -173,14 +191,15 @@ impl<T: Serialize> Format<T> for Csv {
         if self.held.is_some() {
             return self.hold(record, text);
         }
-        let (start, mut next, mut is_in_order) = (text.len(), 0, true);
-        self.layout.flatten(record, |column, cell| {
-            is_in_order &= column == next;
-            next += 1;
-            self.spelling.write(cell, text);
-            text.push(self.spelling.delimiter);
-        })?;
-        if is_in_order && next == self.width {
+        let start = text.len();
+        let mut row = InOrder {
+            spelling: &self.spelling,
+            text,
+            next: 0,
+            has_gap: false,
+        };
+        self.layout.flatten(record, &mut row)?;
+        if !row.has_gap && row.next == self.width {
             end_row(text, start);
         } else {
             text.truncate(start);
