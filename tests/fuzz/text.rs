@@ -1,14 +1,15 @@
-//! Feeds any bytes to the parsers that are Fuseline's own: CSV, its numbers, and times.
+//! Feeds any bytes to the parsers that are Fuseline's own: CSV, its numbers, times, and the
+//! patterns of JSON Lines.
 
 #![no_main]
 
-use std::io::Cursor;
+use std::fs::File;
+use std::io::{Seek, Write};
 
 use fuseline::__private::Tuning;
+use fuseline::Source;
 use fuseline::prelude::*;
-use fuseline::source::ReadCsv;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 #[derive(Debug, Deserialize)]
 #[expect(dead_code, reason = "records are compared by how they print")]
@@ -21,16 +22,28 @@ struct Typed {
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     let (choice, bytes) = input;
-    match choice % 4 {
-        0 => agrees_with_the_csv_crate(bytes, usize::from(choice / 4 + 1)),
+    match choice % 5 {
+        0 => agrees_with_the_csv_crate(bytes, usize::from(choice / 5 + 1)),
         1 => is_the_same_at_any_chunk_size(bytes, choice),
         2 => reads_integers_as_std_does(bytes),
+        3 => agrees_with_serde_json(bytes, choice),
         _ => reads_times_as_jiff_does(bytes),
     }
 });
 
+/// Any other reader would get a thread, and come in pieces of any size.
+fn file(content: &[u8]) -> File {
+    thread_local!(static FILE: File = tempfile::tempfile().unwrap());
+    let mut file = FILE.with(File::try_clone).unwrap();
+    file.rewind().unwrap();
+    file.write_all(content).unwrap();
+    file.set_len(content.len() as u64).unwrap();
+    file.rewind().unwrap();
+    file
+}
+
 /// The records, and the bad rows with the error.
-fn read<T: DeserializeOwned + Send>(source: ReadCsv<T>, chunk: usize) -> (Vec<T>, Vec<String>) {
+fn read<T: Send>(source: impl Source<Item = T>, chunk: usize) -> (Vec<T>, Vec<String>) {
     let (mut records, mut faults, mut tuning) = (Vec::new(), Vec::new(), Tuning::default());
     tuning.chunk = Some(chunk);
     let outcome = pipeline!(source | on_error(for_each(|row| faults.push(row.to_string()))))
@@ -43,7 +56,7 @@ fn read<T: DeserializeOwned + Send>(source: ReadCsv<T>, chunk: usize) -> (Vec<T>
 
 fn agrees_with_the_csv_crate(bytes: &[u8], chunk: usize) {
     let content = [b"a,b\n", bytes].concat();
-    let (ours, faults) = read::<Vec<String>>(read_csv(Cursor::new(content.clone())), chunk);
+    let (ours, faults) = read::<Vec<String>>(read_csv(file(&content)), chunk);
     if !faults.is_empty() {
         return;
     }
@@ -71,7 +84,7 @@ fn agrees_with_the_csv_crate(bytes: &[u8], chunk: usize) {
 
 fn is_the_same_at_any_chunk_size(bytes: &[u8], choice: u8) {
     let outcome = |chunk| {
-        let source = read_csv::<Typed>(Cursor::new(bytes.to_vec()));
+        let source = read_csv::<Typed>(file(bytes));
         let source = if choice < 128 {
             source
         } else {
@@ -89,8 +102,28 @@ fn reads_integers_as_std_does(bytes: &[u8]) {
     if text.contains([',', '"', '\r', '\n', '.', '−']) {
         return;
     }
-    let (ours, _) = read::<(String, i64)>(read_csv(Cursor::new(format!("a,b\nx,{text}"))), 1);
+    // Digits are read together with the sixteen bytes before them.
+    let content = format!("a,b\n1234567890123456,{text}");
+    let (ours, _) = read::<(String, i64)>(read_csv(file(content.as_bytes())), 1);
     assert_eq!(ours.first().map(|row| row.1), text.trim().parse().ok());
+}
+
+/// The first line comes several times, so that a pattern is taken from it.
+fn agrees_with_serde_json(bytes: &[u8], choice: u8) {
+    const USUAL: &str = r#"{"a":"x", "other":[{}],"b":1,"c":0.5}"#;
+    let Ok(text) = str::from_utf8(bytes) else {
+        return;
+    };
+    let first = match choice < 128 {
+        true => USUAL,
+        false => text.lines().next().unwrap_or(USUAL),
+    };
+    let content = format!("\n{}{text}", format!("{first}\n").repeat(5));
+    let (ours, faults) = read(read_jsonl::<Typed>(file(content.as_bytes())), 1_000);
+    let lines = content.lines().filter(|line| !line.trim_ascii().is_empty());
+    let theirs: Vec<Typed> = lines.clone().flat_map(serde_json::from_str).collect();
+    assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
+    assert_eq!(ours.len() + faults.len(), lines.count());
 }
 
 fn reads_times_as_jiff_does(bytes: &[u8]) {

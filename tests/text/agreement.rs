@@ -111,6 +111,45 @@ fn what_serde_json_writes_is_read_back() {
     }
 }
 
+/// Most lines have the keys of the one before, which the reader counts on. Some are damaged.
+#[test]
+fn any_line_is_read_or_refused_as_serde_json_does() {
+    let folder = Folder::new();
+    for seed in 0..60 {
+        let mut random = Rng::with_seed(seed);
+        let spacing = [",\"", ", \""][random.usize(..2)];
+        let (rarity, mut lines) = (random.u8(10..), Vec::new());
+        for row in (0..8).flat_map(|_| table(&mut random)).collect::<Vec<_>>() {
+            let json = serde_json::to_string(&row).unwrap();
+            let mut line: Vec<_> = json.replace(",\"", spacing).chars().collect();
+            let (at, sign) = (
+                random.usize(..line.len()),
+                random.choice(b"{}[]\":, 0x\n").map(|&sign| sign.into()),
+            );
+            match random.u8(..rarity) {
+                0 => line.insert(at, sign.unwrap()),
+                1 => line[at] = sign.unwrap(),
+                2 => drop(line.remove(at)),
+                3 => line.push(sign.unwrap()),
+                _ => {}
+            }
+            lines.push(String::from_iter(line));
+        }
+        let (mut records, mut bad) = (Vec::new(), Vec::new());
+        let content = lines.join("\n");
+        for (number, line) in (1..).zip(content.lines()) {
+            match serde_json::from_str::<Row>(line) {
+                Ok(record) => records.push(record),
+                Err(_) => bad.extend((!line.is_empty()).then_some(number)),
+            }
+        }
+        let path = folder.file("in.jsonl", content);
+        let outcome = run(read_jsonl::<Row>(&path), 1_000);
+        assert_eq!(outcome.records, records, "seed {seed}");
+        assert!(outcome.bad.iter().map(|row| row.place.number()).eq(bad));
+    }
+}
+
 #[test]
 fn the_writers_give_the_bytes_that_the_crates_give() {
     for seed in 0..100 {

@@ -21,6 +21,7 @@ fn forms() -> Vec<Vec<u8>> {
         &CLEAN.replace(',', ";"),
         &CLEAN.replace(',', "\t"),
         &CLEAN.replace(',', "|"),
+        "ts, sensor_id, level\n1000, é1, 7.5\n-2, s2, \n",
         &CLEAN.replace('\n', ",,\n"),
         &format!("Water levels,,\n\"Site 5, north\n\n# by ts and level\n{CLEAN}"),
         &format!("level,high\nunit,cm\n{CLEAN}"),
@@ -97,6 +98,31 @@ fn text_is_never_altered() {
         csv::<Names>(format!("plain,optional\n{rows}")).clean(),
         expected
     );
+}
+
+#[test]
+fn a_space_after_the_delimiter_is_text_unless_header_and_row_have_it_throughout() {
+    let rows = |text: &str| csv::<(u8, String, String)>(text).clean();
+    let row = |a: &str, b: &str| (1, a.to_owned(), b.to_owned());
+    assert_eq!(
+        rows("n, a, b\n1, x,  y\n1, \"x, \ny\",\"z\"\n1,x, y\n"),
+        [row("x", " y"), row("x, \ny", "z"), row("x", " y")]
+    );
+    assert_eq!(rows("n,a, b\n1, x, y\n"), [row(" x", " y")]);
+    assert_eq!(rows("1, x, y\n"), [row(" x", " y")]);
+    let exact = csv_with::<(u8, String, String)>("n, a, b\n1, x, y\n", |csv| csv.delimiter(b','));
+    assert_eq!(exact.clean(), [row(" x", " y")]);
+}
+
+#[test]
+fn a_null_in_one_row_does_not_hide_a_value_in_the_next() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    enum Region {
+        NA,
+    }
+
+    let rows = csv::<(u8, Option<Region>)>("1,na\n2,NA\n3,na\n").clean();
+    assert_eq!(rows, [(1, None), (2, Some(Region::NA)), (3, None)]);
 }
 
 #[test]

@@ -96,12 +96,6 @@ pub trait Rows<T> {
     /// Takes a row that cannot be read. That ends the run unless `on_error` follows the source.
     fn bad(&mut self, place: usize, raw: &[u8], cause: impl fmt::Display) -> Result<(), Halt>;
 
-    /// Takes several records, each with its place and its text. That is faster than one by one.
-    fn placed<'a>(
-        &mut self,
-        records: impl ExactSizeIterator<Item = (usize, T, &'a [u8])>,
-    ) -> Result<(), Halt>;
-
     /// Takes all of a chunk's records, one to a place.
     fn records(&mut self, records: impl Iterator<Item = T>) -> Result<(), Halt>;
 }
@@ -192,19 +186,6 @@ impl<T, P: Push<Result<T, Reject>>> Rows<T> for Decoded<'_, P> {
         self.count += 1;
         let meta = Meta::new(Timestamp::MIN, self.first.offset(place as u64));
         self.out.record(Err(Reject::new(raw, cause)), meta)
-    }
-
-    #[inline(always)]
-    fn placed<'a>(
-        &mut self,
-        records: impl ExactSizeIterator<Item = (usize, T, &'a [u8])>,
-    ) -> Result<(), Halt> {
-        self.count += records.len() as u64;
-        let (time, first) = (Timestamp::MIN, self.first);
-        self.out.extend(records.map(move |(place, record, raw)| {
-            let origin = first.offset(place as u64);
-            (Ok(record), Meta { time, origin, raw })
-        }))
     }
 
     #[inline(always)]

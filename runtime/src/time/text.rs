@@ -29,7 +29,8 @@ const ZONES: [(&str, i32); 8] = [
 ];
 
 const IS_A_NUMBER: &str = "a number is no time without its unit; make the field a number, and give \
-                           the unit as in `event_time(ts in ms)`";
+                           the unit as in `event_time(ts in ms)`, or if it is a spreadsheet's count of \
+                           days, save the column as dates";
 
 thread_local! {
     /// The `.date_format` of the source whose row this thread is decoding. Serde has no way to

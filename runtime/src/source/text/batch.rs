@@ -27,7 +27,7 @@ pub(super) enum Stop<'a> {
 }
 
 /// Gives `rows` all that `fill` reads, call after call.
-#[inline]
+#[inline(always)]
 pub(super) fn in_batches<'a, T>(
     mut fill: impl FnMut(&mut Batch<'a, T>) -> Result<(), Stop<'a>>,
     date_format: Option<&Arc<str>>,
@@ -36,7 +36,9 @@ pub(super) fn in_batches<'a, T>(
     let mut batch = Batch::new();
     loop {
         let stop = with_format(date_format, || fill(&mut batch));
-        rows.placed(batch.drain(..))?;
+        for (place, record, raw) in batch.drain(..) {
+            rows.record(place, record, raw)?;
+        }
         match stop {
             Ok(()) => {}
             Err(Stop::Bad { place, raw, cause }) => rows.bad(place, raw, cause)?,

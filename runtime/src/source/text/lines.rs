@@ -41,45 +41,27 @@ impl Format for Lines {
 impl Decoder for Lines {
     type Item = String;
 
-    #[inline]
+    #[inline(always)]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<String>) -> Result<(), Halt> {
         let chunk = Checked::new(text);
-        for (place, line) in LineRanges::new(text, b'\n').enumerate() {
-            let raw = &chunk.bytes[line.clone()];
+        let (mut start, mut place) = (0, 0);
+        while let Some((line, next)) = line_at(text, start, b'\n') {
+            let raw = &text[line.clone()];
             match chunk.get(line) {
                 Ok(line) => rows.record(place, line.into(), raw)?,
                 Err(cause) => rows.bad(place, raw, cause)?,
             }
+            (start, place) = (next, place + 1);
         }
         Ok(())
     }
 }
 
-/// Where each line of a text is, without its line end.
-pub(super) struct LineRanges<'a> {
-    text: &'a [u8],
-    ends: memchr::Memchr<'a>,
-    start: usize,
-}
-
-impl<'a> LineRanges<'a> {
-    pub(super) fn new(text: &'a [u8], newline: u8) -> Self {
-        Self {
-            text,
-            ends: memchr::memchr_iter(newline, text),
-            start: 0,
-        }
-    }
-}
-
-impl Iterator for LineRanges<'_> {
-    type Item = Range<usize>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Range<usize>> {
-        let start = Some(self.start).filter(|&start| start < self.text.len())?;
-        let end = self.ends.next().unwrap_or(self.text.len());
-        self.start = end + 1;
-        Some(start..end - usize::from(self.text[start..end].ends_with(b"\r")))
-    }
+/// The line that starts at `start`, without its line end, and where the next one starts.
+#[inline]
+pub(super) fn line_at(text: &[u8], start: usize, newline: u8) -> Option<(Range<usize>, usize)> {
+    let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+    let len = memchr::memchr(newline, rest).unwrap_or(rest.len());
+    let end = start + len - usize::from(rest[..len].ends_with(b"\r"));
+    Some((start..end, text.len().min(start + len + 1)))
 }

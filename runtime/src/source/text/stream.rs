@@ -281,7 +281,7 @@ impl<D: Decoder> Chunk for Block<D> {
         self.places
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(self, rows: &mut impl Rows<D::Item>) -> Result<(), Halt> {
         self.decoder.decode(&self.text, rows)
     }

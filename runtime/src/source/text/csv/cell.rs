@@ -79,7 +79,9 @@ impl<'a> Cell<'a> {
 
     #[inline(always)]
     fn text(self) -> Result<Cow<'a, str>, Fault> {
-        unquote(self.row.cells.raw(self.column)).map_err(|cause| String::from(cause).into())
+        let Self { row, column } = self;
+        let raw = row.columns.unpadded(row.cells, column, row.is_padded);
+        unquote(raw).map_err(|cause| String::from(cause).into())
     }
 
     #[inline(always)]
@@ -102,7 +104,7 @@ impl<'a> Cell<'a> {
     }
 
     #[inline(never)]
-    fn visit_quoted<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn visit_text<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self.text()? {
             Cow::Borrowed(text) => visitor.visit_str(text),
             Cow::Owned(text) => visitor.visit_string(text),
@@ -204,8 +206,8 @@ impl<'de> Deserializer<'de> for Cell<'_> {
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         let raw = self.row.cells.raw(self.column);
-        if raw.starts_with('"') {
-            return self.visit_quoted(visitor);
+        if matches!(raw.as_bytes(), [..=b'"', ..]) {
+            return self.visit_text(visitor);
         }
         visitor.visit_str(raw)
     }

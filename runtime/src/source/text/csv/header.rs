@@ -5,7 +5,7 @@
 use super::Options;
 use super::cell::{Cause, Fault};
 use super::row::{Binding, Row};
-use super::scan::{Cells, Scanner, unquote};
+use super::scan::{Cells, Scanner, Separator, unquote};
 use super::table::Columns;
 use crate::source::shape::{Shape, bind, is_like};
 use crate::source::text::format::{excerpt, first_newline};
@@ -40,6 +40,7 @@ struct Line {
     text: String,
     starts: Vec<usize>,
     delimiter: u8,
+    may_be_padded: bool,
     newline: u8,
 }
 
@@ -52,10 +53,18 @@ impl Line {
     }
 
     fn names(&self) -> Vec<String> {
-        self.cells()
-            .iter()
-            .map(|cell| unquote(cell).unwrap_or(cell.into()).into_owned())
-            .collect()
+        let is_padded = self.is_padded();
+        let name = |cell: &str| {
+            let cell = cell.strip_prefix(' ').filter(|_| is_padded).unwrap_or(cell);
+            unquote(cell).unwrap_or(cell.into()).into_owned()
+        };
+        self.cells().iter().map(name).collect()
+    }
+
+    /// Whether it is written as `a, b, c`.
+    fn is_padded(&self) -> bool {
+        let mut later = self.cells().iter().skip(1);
+        self.may_be_padded && self.cells().is_padded() && later.any(|cell| cell.starts_with(' '))
     }
 
     fn has_values(&self) -> bool {
@@ -95,19 +104,24 @@ impl Search<'_> {
 
     fn split(&self, start: usize, delimiter: u8) -> Option<Line> {
         let rest = &self.text[start..];
-        let len = Scanner::new(rest, delimiter).first_row().pop()? - 1;
+        let separator = Separator {
+            delimiter,
+            is_padded: self.options.delimiter.is_none(),
+        };
+        let len = Scanner::new(rest, separator).first_row().pop()? - 1;
         let newline = first_newline(&rest[len..], self.is_whole)?;
         let next =
             start + memchr::memchr(newline, &rest[len..]).map_or(rest.len(), |end| len + end + 1);
         // A title in another encoding is no reason to refuse the file.
         let text = String::from_utf8_lossy(&rest[..len]).into_owned();
-        let starts = Scanner::new(text.as_bytes(), delimiter).first_row();
+        let starts = Scanner::new(text.as_bytes(), separator).first_row();
         Some(Line {
             start,
             next,
             text,
             starts,
             delimiter,
+            may_be_padded: separator.is_padded,
             newline,
         })
     }
@@ -311,7 +325,11 @@ impl Search<'_> {
     fn columns(&self, line: Option<&Line>, names: Vec<String>, binding: Binding) -> Columns {
         let last_named = names.iter().rposition(|name| !name.trim().is_empty());
         Columns {
-            delimiter: line.map_or(b',', |line| line.delimiter),
+            separator: Separator {
+                delimiter: line.map_or(b',', |line| line.delimiter),
+                // Only a header can tell: in a row, a space may be text.
+                is_padded: last_named.is_some() && line.is_some_and(Line::is_padded),
+            },
             newline: line.map_or(b'\n', |line| line.newline),
             fewest: binding
                 .columns
@@ -333,6 +351,7 @@ impl Search<'_> {
                 cells,
                 columns,
                 nulls,
+                is_padded: columns.separator.is_padded && cells.is_padded(),
             })
         })
     }

@@ -1,7 +1,7 @@
 //! Lists where cells and rows start, for a stretch of text that stays in the fastest cache.
 
 use super::classify::{BLOCK, Scan, run_fastest};
-use super::scan::Scanner;
+use super::scan::{Scanner, Separator};
 
 /// How many blocks a stretch has, unless its one row is longer.
 const STRETCH: usize = 64;
@@ -17,9 +17,9 @@ pub(super) struct Index<'a> {
 
 impl<'a> Index<'a> {
     /// `text` starts where a row does.
-    pub(super) fn new(text: &'a [u8], delimiter: u8) -> Self {
+    pub(super) fn new(text: &'a [u8], separator: Separator) -> Self {
         Self {
-            scanner: Scanner::new(text, delimiter),
+            scanner: Scanner::new(text, separator),
             starts: List::zero(),
             rows: List::zero(),
             has_quoted_break: false,

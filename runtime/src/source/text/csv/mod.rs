@@ -54,7 +54,8 @@ pub fn read_csv<T>(from: impl Anything<This: IntoInput<impl Sized>>) -> ReadCsv<
 pub type ReadCsv<T> = TextSource<Csv<T>, Table<T>>;
 
 impl<T> ReadCsv<T> {
-    /// Says what separates the cells. Without it, `,`, `;`, tab and `|` are tried on the header.
+    /// Says what separates the cells. Without it, `,`, `;`, tab and `|` are tried on the header,
+    /// each also with a space after it.
     pub fn delimiter(mut self, delimiter: u8) -> Self {
         self.format.options.delimiter = Some(delimiter);
         self

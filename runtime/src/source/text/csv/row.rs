@@ -27,6 +27,8 @@ pub(super) struct Row<'a> {
     pub(super) columns: &'a Columns,
     /// For each column, the last `NA` or the like that its type refused as a value.
     pub(super) nulls: &'a [RefCell<String>],
+    /// Whether a space follows each delimiter, here as in the header.
+    pub(super) is_padded: bool,
 }
 
 impl Row<'_> {

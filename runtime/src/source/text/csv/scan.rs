@@ -10,11 +10,19 @@ use std::ops::Range;
 
 use super::classify::{BLOCK, Scan, classify, run_fastest};
 
+/// What stands between cells.
+#[derive(Clone, Copy)]
+pub(super) struct Separator {
+    pub(super) delimiter: u8,
+    /// Whether a space may follow the delimiter, as in `a, b, "c"`.
+    pub(super) is_padded: bool,
+}
+
 /// It reads on to a block that is not full, so that the end of the text can end a row.
 #[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
     text: &'a [u8],
-    delimiter: u8,
+    separator: Separator,
     /// Where the next block starts.
     scanned: usize,
     /// All ones if the last block ended inside quotes.
@@ -33,10 +41,10 @@ pub(super) struct Block {
 
 impl<'a> Scanner<'a> {
     /// `text` starts where a row does.
-    pub(super) fn new(text: &'a [u8], delimiter: u8) -> Self {
+    pub(super) fn new(text: &'a [u8], separator: Separator) -> Self {
         Self {
             text,
-            delimiter,
+            separator,
             scanned: 0,
             inside: 0,
             may_open: 1,
@@ -88,17 +96,28 @@ impl<'a> Scanner<'a> {
             end = 1 << rest.len();
             padded.insert(pad(rest))
         });
-        let [mut quotes, delimiters, breaks] = classify(block, self.delimiter);
+        let [mut quotes, delimiters, breaks] = classify(block, self.separator.delimiter);
         let separators = delimiters | breaks;
-        let mut inside = self.inside;
+        let (mut inside, mut may_open) = (self.inside, self.may_open);
         while quotes != 0 {
             inside = running_xor(quotes) ^ self.inside;
-            let strays = quotes & inside & !((separators | quotes) << 1 | self.may_open);
+            let strays = quotes & inside & !((separators | quotes) << 1 | may_open);
             if strays == 0 {
                 break;
             }
-            // All that follows the first stray quote has been misjudged.
-            (quotes, inside) = (quotes ^ 1 << strays.trailing_zeros(), self.inside);
+            let (
+                first,
+                Separator {
+                    delimiter,
+                    is_padded,
+                },
+            ) = (strays.trailing_zeros(), self.separator);
+            if is_padded && self.text[..start + first as usize].ends_with(&[delimiter, b' ']) {
+                may_open |= 1 << first;
+            } else {
+                // All that follows the first stray quote has been misjudged.
+                (quotes, inside) = (quotes ^ 1 << first, self.inside);
+            }
         }
         self.scanned += BLOCK;
         self.inside = (inside >> 63).wrapping_neg();
@@ -192,6 +211,12 @@ impl<'a> Cells<'a> {
 
     pub(super) fn iter(self) -> impl Iterator<Item = &'a str> {
         (0..self.len()).map(move |column| self.raw(column))
+    }
+
+    /// Whether a space or a quote follows every delimiter that has anything after it.
+    pub(super) fn is_padded(self) -> bool {
+        let is_padded = |cell: &str| cell.is_empty() || cell.starts_with([' ', '"']);
+        self.iter().skip(1).all(is_padded)
     }
 
     /// Whether every cell is empty or spaces.

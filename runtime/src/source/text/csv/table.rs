@@ -9,7 +9,7 @@ use super::Options;
 use super::cell::Fault;
 use super::index::Index;
 use super::row::{Binding, Row};
-use super::scan::{Cells, Scanner, unquote};
+use super::scan::{Cells, Scanner, Separator, unquote};
 use crate::Halt;
 use crate::source::Rows;
 use crate::source::text::batch::{BATCH, Batch, Stop, in_batches};
@@ -17,7 +17,7 @@ use crate::source::text::format::{Checked, Decoder, excerpt};
 
 /// What a file's header says.
 pub(super) struct Columns {
-    pub(super) delimiter: u8,
+    pub(super) separator: Separator,
     pub(super) newline: u8,
     /// As the header spells them; empty for a column without a name.
     pub(super) names: Vec<String>,
@@ -65,11 +65,22 @@ impl Columns {
         cells.is_blank() && (self.names.len() > 1 || cells.len() > 1 || cells.raw(0) != "\"\"")
     }
 
+    /// A cell without the space that belongs to the separator. Unless the whole row `is_padded`, as
+    /// the header is, a space is text.
+    #[inline]
+    pub(super) fn unpadded<'a>(&self, cells: Cells<'a>, column: usize, is_padded: bool) -> &'a str {
+        let cell = cells.raw(column);
+        match cell.strip_prefix(' ').filter(|_| column > 0) {
+            Some(rest) if is_padded || self.separator.is_padded && rest.starts_with('"') => rest,
+            _ => cell,
+        }
+    }
+
     /// A stray quote can swallow the rows after it, even in a column that is not read.
     #[cold]
     fn check_quotes(&self, cells: Cells<'_>) -> Result<(), Fault> {
-        cells.iter().enumerate().try_for_each(|(column, cell)| {
-            unquote(cell)
+        (0..cells.len()).try_for_each(|column| {
+            unquote(self.unpadded(cells, column, false))
                 .map(drop)
                 .map_err(|cause| self.blame(column, cells, String::from(cause).into()))
         })
@@ -77,7 +88,7 @@ impl Columns {
 
     #[cold]
     pub(super) fn misshapen(&self, cells: Cells<'_>) -> Fault {
-        let (found, delimiter) = (cells.len(), char::from(self.delimiter));
+        let (found, delimiter) = (cells.len(), char::from(self.separator.delimiter));
         let (expected, cause) = if found < self.fewest {
             (
                 self.fewest,
@@ -126,25 +137,33 @@ impl<T: DeserializeOwned> Decoder for Table<T> {
         let (before, after) = text.split_at(least.clamp(1, text.len()) - 1);
         let end = memchr::memchr2(b'\n', b'\r', after).map(|end| before.len() + end);
         let len = end.or_else(|| memchr::memrchr2(b'\n', b'\r', before))? + 1;
-        match memchr::memchr(b'"', &text[..len]) {
-            None => Some(len),
-            Some(_) => Scanner::new(text, self.columns.delimiter).cut(least),
-        }
+        let len = match memchr::memchr(b'"', &text[..len]) {
+            None => len,
+            Some(_) => Scanner::new(text, self.columns.separator).cut(least)?,
+        };
+        // Chunks are sized by their lines, so a row must not be parted from the `\n` of its `\r\n`.
+        let breaks = text[len - 1..]
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte));
+        let newline = breaks
+            .take(3)
+            .position(|&byte| byte == self.columns.newline);
+        Some(len + newline.unwrap_or(0))
     }
 
     fn why_endless(&self, text: &[u8]) -> Option<&'static str> {
-        Scanner::new(text, self.columns.delimiter)
+        Scanner::new(text, self.columns.separator)
             .is_unclosed()
             .then_some("a quote is never closed")
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<T>) -> Result<(), Halt> {
         let (columns, chunk) = (&self.columns, &Checked::new(text));
         let mut reader = Reader {
             chunk,
             columns,
-            index: Index::new(text, columns.delimiter),
+            index: Index::new(text, columns.separator),
             rows_read: 0,
             nulls: columns.nulls(),
             line: 0,
@@ -174,12 +193,14 @@ impl<'a> Reader<'a> {
             }
         }
         let (bytes, columns, mut line) = (self.chunk.bytes, self.columns, self.line);
-        let is_plain = self.chunk.is_sound() && !self.index.has_quoted_break();
+        let is_plain =
+            self.chunk.is_sound() && !self.index.has_quoted_break() && !columns.separator.is_padded;
         let (text, nulls) = (&*self.chunk.text, &self.nulls[..]);
         let mut row = Row {
             cells: Cells { text, starts: &[] },
             columns,
             nulls,
+            is_padded: false,
         };
         let mut rows = self.index.rows(self.rows_read).take(BATCH);
         self.rows_read += rows.len();
@@ -189,13 +210,16 @@ impl<'a> Reader<'a> {
             let (place, raw) = (line, &bytes[extent.clone()]);
             line += usize::from(bytes.get(extent.end) == Some(&columns.newline));
             let Some(&first) = raw.first() else { continue };
-            if (first <= b'"' || first == columns.delimiter) && columns.is_blank(row.cells) {
+            if (first <= b'"' || first == columns.separator.delimiter)
+                && columns.is_blank(row.cells)
+            {
                 continue;
             }
             let mut outcome = Ok(());
             if !is_plain {
                 let breaks = memchr::memchr_iter(columns.newline, raw).count();
                 line += breaks;
+                row.is_padded = columns.separator.is_padded && row.cells.is_padded();
                 outcome = self.chunk.get(extent).map(drop).map_err(Fault::from);
                 if breaks > 0 {
                     outcome = outcome.and_then(|()| columns.check_quotes(row.cells));

@@ -2,7 +2,6 @@
 
 mod pattern;
 
-use std::iter::Enumerate;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::batch::{BATCH, Batch, Stop, in_batches};
 use super::format::{Checked, Decoder, Format, excerpt, first_newline};
-use super::lines::LineRanges;
+use super::lines::line_at;
 use super::{Anything, IntoInput, TextSource};
 use crate::source::Rows;
 use crate::{Error, Halt};
@@ -85,11 +84,13 @@ impl<T: DeserializeOwned> Decoder for Jsonl<T> {
         self.newline
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<T>) -> Result<(), Halt> {
         let mut reader = Reader {
             chunk: &Checked::new(text),
-            lines: LineRanges::new(text, self.newline).enumerate(),
+            newline: self.newline,
+            next: 0,
+            place: 0,
             pattern: None,
             misfits: 0,
             plain_lines: 0,
@@ -101,8 +102,12 @@ impl<T: DeserializeOwned> Decoder for Jsonl<T> {
 
 struct Reader<'a> {
     chunk: &'a Checked<'a>,
-    lines: Enumerate<LineRanges<'a>>,
-    pattern: Option<Pattern<'a>>,
+    newline: u8,
+    /// Where the next line starts.
+    next: usize,
+    place: usize,
+    /// With the length of its line end.
+    pattern: Option<(Pattern<'a>, usize)>,
     misfits: usize,
     plain_lines: usize,
     patience: usize,
@@ -111,38 +116,67 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     #[inline(never)]
     fn fill<T: DeserializeOwned>(&mut self, batch: &mut Batch<'a, T>) -> Result<(), Stop<'a>> {
-        let chunk = self.chunk;
-        for _ in 0..BATCH {
-            let (place, range) = self.lines.next().ok_or(Stop::End)?;
-            let bad = |cause| {
-                let raw = &chunk.bytes[range.clone()];
-                Stop::Bad { place, raw, cause }
-            };
-            let line = chunk.get(range.clone()).map_err(bad)?;
-            if line.trim_ascii_start().is_empty() {
-                continue;
+        loop {
+            self.read_by_pattern(batch);
+            if batch.len() == BATCH {
+                return Ok(());
             }
-            match self.pattern.as_ref().map(|pattern| pattern.read(line)) {
-                Some(Ok(record)) => batch.push((place, record, line.as_bytes())),
-                _ => self.read_plainly(place, line, batch).map_err(bad)?,
-            }
+            self.read_plainly(batch)?;
         }
-        Ok(())
+    }
+
+    /// Reads the lines that fit. The pattern finds their ends, so nothing need search for them.
+    #[inline(always)]
+    fn read_by_pattern<T: DeserializeOwned>(&mut self, batch: &mut Batch<'a, T>) {
+        let Some((pattern, line_end)) = &self.pattern else {
+            return;
+        };
+        let (earlier, text) = (batch.len(), &self.chunk.text[self.next..]);
+        let (mut rest, mut place) = (text, self.place);
+        while batch.len() < BATCH {
+            let mut len = None;
+            let (Ok(record), Some(len)) = (pattern.read(rest, &mut len), len) else {
+                break;
+            };
+            batch.push((place, record, &rest.as_bytes()[..len - line_end]));
+            (rest, place) = (&rest[len..], place + 1);
+        }
+        let read = &text.as_bytes()[..text.len() - rest.len()];
+        if memchr::memchr_iter(self.newline, read).count() == place - self.place {
+            (self.next, self.place) = (self.next + read.len(), place);
+        } else {
+            // A value ran on into the next line.
+            batch.truncate(earlier);
+            self.pattern = None;
+        }
     }
 
     #[inline(never)]
     fn read_plainly<T: DeserializeOwned>(
         &mut self,
-        place: usize,
-        line: &'a str,
         batch: &mut Batch<'a, T>,
-    ) -> Result<(), String> {
-        let record = serde_json::from_str(line).map_err(|error| explain::<T>(line, &error))?;
-        batch.push((place, record, line.as_bytes()));
+    ) -> Result<(), Stop<'a>> {
+        let (chunk, place) = (self.chunk, self.place);
+        let (range, next) = line_at(chunk.bytes, self.next, self.newline).ok_or(Stop::End)?;
+        (self.next, self.place) = (next, place + 1);
+        let raw = &chunk.bytes[range.clone()];
+        let bad = |cause| Stop::Bad { place, raw, cause };
+        let line = chunk.get(range.clone()).map_err(bad)?;
+        if line.trim_ascii_start().is_empty() {
+            return Ok(());
+        }
+        let record = serde_json::from_str(line).map_err(|error| {
+            // The pattern may have read far past such a line, and must not do that for each.
+            self.pattern = None;
+            bad(explain::<T>(line, &error))
+        })?;
+        batch.push((place, record, raw));
+
         self.plain_lines += 1;
-        if self.plain_lines == self.patience {
-            (self.pattern, self.misfits) = (Pattern::of(line), 0);
-            self.patience *= 4;
+        if self.plain_lines == self.patience && chunk.is_sound() && next < chunk.bytes.len() {
+            let pattern = Pattern::of(&chunk.text[range.start..next]);
+            self.pattern = pattern.map(|pattern| (pattern, next - range.end));
+            (self.misfits, self.patience) = (0, 4 * self.patience);
         } else if self.pattern.is_some() {
             self.misfits += 1;
             // A line that does not fit is read twice.
@@ -190,6 +224,12 @@ fn describe(line: &str, error: &serde_json::Error, path: Option<String>) -> Stri
             format!("field `{path}`{}: {cause}", value.unwrap_or_default())
         }
         None if error.is_data() => cause.into(),
-        None => format!("invalid JSON at byte {}: {cause}", error.column()),
+        None => match line.get(error.column().saturating_sub(1)..) {
+            Some(rest) if rest.starts_with("NaN") || rest.starts_with("Infinity") => format!(
+                "invalid JSON at byte {}: JSON has no NaN or Infinity; write null",
+                error.column()
+            ),
+            _ => format!("invalid JSON at byte {}: {cause}", error.column()),
+        },
     }
 }

@@ -4,27 +4,32 @@
 //! order. What stands between the values then need only be compared, not parsed. `serde_json`
 //! still reads every value, and any line that does not fit.
 
+use std::cell::OnceCell;
 use std::marker::PhantomData;
 use std::slice;
 
 use serde::de::value::BorrowedStrDeserializer;
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{
+    self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::Error;
 
 /// `serde_json` refuses to nest 128 deep, and does not count the object that it is not shown. A
 /// shorter value cannot come near that.
 const DEEP: usize = 2 * 127;
 
-/// An object without its values.
+/// A line without its values.
 pub(super) struct Pattern<'a> {
+    start: Literal<'a>,
     members: Vec<Member<'a>>,
-    end: &'a str,
+    /// Whether the keys are the record's fields, in order, so that no name need be matched.
+    is_in_order: OnceCell<bool>,
 }
 
 struct Member<'a> {
-    /// All between the last value and this one, such as `,"ts":`.
-    lead: Literal<'a>,
     key: &'a str,
+    /// All between its value and the next, such as `,"ts":`, or the next line.
+    tail: Literal<'a>,
 }
 
 impl<'a> Pattern<'a> {
@@ -33,25 +38,37 @@ impl<'a> Pattern<'a> {
         if !line.trim_ascii_start().starts_with('{') {
             return None;
         }
-        let (mut members, mut rest) = (Vec::new(), line);
+        let (mut keys, mut literals, mut rest) = (Vec::new(), Vec::new(), line);
         while let Some(quote) = rest.find('"') {
             let (key, key_len) = value(PhantomData::<&str>, &rest[quote..]);
-            let colon = quote + key_len + rest.get(quote + key_len..)?.find(':')?;
-            let (lead, tail) = rest.split_at(colon + 1);
-            let (lead, key) = (Literal::new(lead), key.ok()?);
-            members.push(Member { lead, key });
-            rest = tail.get(value(PhantomData::<IgnoredAny>, tail).1..)?;
+            keys.push(key.ok()?);
+            let colon = quote + key_len + rest[quote + key_len..].find(':')?;
+            let (literal, after) = rest.split_at(colon + 1);
+            literals.push(Literal::new(literal));
+            rest = after.get(value(PhantomData::<IgnoredAny>, after).1..)?;
         }
-        Some(Self { members, end: rest })
+        let mut literals = literals.into_iter().chain([Literal::new(rest)]);
+        let start = literals.next().filter(|_| !keys.is_empty())?;
+        let members = keys.into_iter().zip(literals);
+        Some(Self {
+            start,
+            members: members.map(|(key, tail)| Member { key, tail }).collect(),
+            is_in_order: OnceCell::new(),
+        })
     }
 
-    /// The record of a line that fits. An error says nothing about the line.
+    /// The record that `text` starts with, if it fits, and `len` becomes its length. Its values may
+    /// have had line breaks in them. An error says nothing about the text.
     #[inline(always)]
-    pub(super) fn read<T: Deserialize<'a>>(&self, line: &'a str) -> Result<T, Error> {
-        T::deserialize(&mut Object {
-            members: self.members.iter(),
-            end: self.end,
-            rest: line,
+    pub(super) fn read<T: Deserialize<'a>>(
+        &self,
+        text: &'a str,
+        len: &mut Option<usize>,
+    ) -> Result<T, Error> {
+        T::deserialize(Line {
+            pattern: self,
+            text,
+            len,
         })
     }
 }
@@ -69,59 +86,69 @@ fn misfit() -> Error {
     de::Error::custom("")
 }
 
-/// Text that is mostly short enough to be compared as one word.
+/// Text that is mostly short enough to be compared as one number.
 struct Literal<'a> {
-    text: &'a str,
-    word: u128,
+    text: &'a [u8],
+    head: u128,
     mask: u128,
 }
 
 impl<'a> Literal<'a> {
     fn new(text: &'a str) -> Self {
-        let word = |bytes: &mut dyn Iterator<Item = u8>| {
-            u128::from_le_bytes(std::array::from_fn(|_| bytes.next().unwrap_or(0)))
+        let text = text.as_bytes();
+        let number = |byte: fn(&u8) -> u8| {
+            u128::from_ne_bytes(std::array::from_fn(|at| text.get(at).map_or(0, byte)))
         };
         Self {
             text,
-            word: word(&mut text.bytes()),
-            mask: word(&mut text.bytes().map(|_| 0xff)),
+            head: number(|&byte| byte),
+            mask: number(|_| 0xff),
         }
     }
 
+    /// Where it ends, if it stands in `text` at `start`.
     #[inline(always)]
-    fn strip<'b>(&self, text: &'b str) -> Option<&'b str> {
-        let is_prefix = match text.as_bytes() {
-            bytes if self.text.len() <= 8 && bytes.len() >= 8 => {
-                u64::from_le_bytes(*bytes.first_chunk()?) & self.mask as u64 == self.word as u64
+    fn end(&self, text: &str, start: usize) -> Result<usize, Error> {
+        let rest = &text.as_bytes()[start..];
+        let is_there = match rest.first_chunk() {
+            Some(&head) if self.text.len() <= 16 => {
+                u128::from_ne_bytes(head) & self.mask == self.head
             }
-            bytes if self.text.len() <= 16 && bytes.len() >= 16 => {
-                u128::from_le_bytes(*bytes.first_chunk()?) & self.mask == self.word
-            }
-            _ => text.starts_with(self.text),
+            _ => rest.starts_with(self.text),
         };
-        text.get(self.text.len()..).filter(|_| is_prefix)
+        is_there.then(|| start + self.text.len()).ok_or_else(misfit)
     }
 }
 
-struct Object<'p, 'a> {
-    members: slice::Iter<'p, Member<'a>>,
-    end: &'a str,
-    rest: &'a str,
+struct Line<'p, 'a> {
+    pattern: &'p Pattern<'a>,
+    text: &'a str,
+    len: &'p mut Option<usize>,
 }
 
-impl<'a> Deserializer<'a> for &mut Object<'_, 'a> {
+impl<'a> Deserializer<'a> for Line<'_, 'a> {
     type Error = Error;
 
     #[inline(always)]
     fn deserialize_struct<V: Visitor<'a>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let record = visitor.visit_map(Access(self));
-        let is_whole = self.members.len() == 0 && self.rest.bytes().eq(self.end.bytes());
-        if is_whole { record } else { Err(misfit()) }
+        let Self { pattern, text, len } = self;
+        let values = Values {
+            members: pattern.members.iter(),
+            text,
+            next: pattern.start.end(text, 0)?,
+            len,
+        };
+        let keys = pattern.members.iter().map(|member| &member.key);
+        if *pattern.is_in_order.get_or_init(|| keys.eq(fields)) {
+            visitor.visit_seq(values)
+        } else {
+            by_name(values, visitor)
+        }
     }
 
     fn deserialize_any<V: Visitor<'a>>(self, _: V) -> Result<V::Value, Error> {
@@ -135,10 +162,21 @@ impl<'a> Deserializer<'a> for &mut Object<'_, 'a> {
     }
 }
 
-/// Serde's own forwarding through `&mut` does not always inline.
-struct Access<'o, 'p, 'a>(&'o mut Object<'p, 'a>);
+/// Kept out of line, so that the other way stays small enough to inline.
+#[inline(never)]
+fn by_name<'a, V: Visitor<'a>>(values: Values<'_, 'a>, visitor: V) -> Result<V::Value, Error> {
+    visitor.visit_map(values)
+}
 
-impl<'a> MapAccess<'a> for Access<'_, '_, 'a> {
+struct Values<'p, 'a> {
+    members: slice::Iter<'p, Member<'a>>,
+    text: &'a str,
+    /// Where the next value starts.
+    next: usize,
+    len: &'p mut Option<usize>,
+}
+
+impl<'a> MapAccess<'a> for Values<'_, 'a> {
     type Error = Error;
 
     #[inline(always)]
@@ -146,20 +184,22 @@ impl<'a> MapAccess<'a> for Access<'_, '_, 'a> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        let Some(Member { lead, key }) = self.0.members.next() else {
-            return Ok(None);
-        };
-        self.0.rest = lead.strip(self.0.rest).ok_or_else(misfit)?;
-        seed.deserialize(BorrowedStrDeserializer::new(key))
-            .map(Some)
+        let member = self.members.as_slice().first();
+        let key = member.map(|member| seed.deserialize(BorrowedStrDeserializer::new(member.key)));
+        key.transpose()
     }
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        let (value, len) = value(seed, self.0.rest);
-        match self.0.rest.split_at_checked(len) {
-            Some((text, rest)) if len < DEEP || text.ends_with('"') => self.0.rest = rest,
-            _ => return Err(misfit()),
+        let Member { tail, .. } = self.members.next().ok_or_else(misfit)?;
+        let text = &self.text[self.next..];
+        let (value, len) = value(seed, text);
+        if len >= DEEP && text.as_bytes()[len - 1] != b'"' {
+            return Err(misfit());
+        }
+        self.next = tail.end(self.text, self.next + len)?;
+        if self.members.len() == 0 {
+            *self.len = Some(self.next);
         }
         value
     }
@@ -172,5 +212,22 @@ impl<'a> MapAccess<'a> for Access<'_, '_, 'a> {
     #[inline(always)]
     fn next_value<V: Deserialize<'a>>(&mut self) -> Result<V, Error> {
         self.next_value_seed(PhantomData)
+    }
+}
+
+impl<'a> SeqAccess<'a> for Values<'_, 'a> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'a>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        self.next_value_seed(seed).map(Some)
+    }
+
+    #[inline(always)]
+    fn next_element<T: Deserialize<'a>>(&mut self) -> Result<Option<T>, Error> {
+        self.next_element_seed(PhantomData)
     }
 }
