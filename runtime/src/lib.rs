@@ -184,13 +184,3 @@ pub mod prelude {
     pub use crate::{sink::write_parquet, source::read_parquet};
     pub use std::io::stdout;
 }
-
-#[cfg(all(
-    doctest,
-    feature = "async",
-    feature = "kafka",
-    feature = "parquet",
-    feature = "progress"
-))]
-#[doc = include_str!("../../docs/connectors.md")]
-struct ConnectorsGuide;

@@ -1,5 +1,7 @@
 //! The connectors that are Cargo features. One program tests them all, since linking them is slow.
 
+mod chrono;
+mod compression;
 mod events;
 mod kafka;
 mod parquet;

@@ -14,6 +14,18 @@ mod pages {
     #[doc = include_str!("../../docs/coming-from-flink.md")]
     struct ComingFromFlink;
 
+    #[cfg(all(
+        feature = "async",
+        feature = "kafka",
+        feature = "parquet",
+        feature = "progress"
+    ))]
+    #[doc = include_str!("../../docs/connectors.md")]
+    struct Connectors;
+
+    #[doc = include_str!("../../docs/sources-and-sinks.md")]
+    struct SourcesAndSinks;
+
     #[doc = include_str!("../../docs/time.md")]
     struct Time;
 }

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::handoff::spawn_reader;
 use super::{Next, Source, SourceContext};
 use crate::Error;
 
-/// How long a run that has ended may wait to get its receiver back.
-const PATIENCE: Duration = Duration::from_millis(25);
+/// Nothing can wake a thread that waits on std's receiver, so it looks up now and then to see if the
+/// run has ended: the less often, the longer the channel has been silent.
+const SHORTEST_WAIT: Duration = Duration::from_millis(25);
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
 /// The receiving end of a channel.
 pub trait Receive: Send + 'static {
@@ -86,8 +88,10 @@ impl<R: Receive> Waiter<R> {
         let recall = Arc::clone(&is_recalled);
         spawn_reader(move || {
             for receiver in lent {
+                let since = Instant::now();
                 let item = loop {
-                    match receiver.recv_timeout(PATIENCE) {
+                    let wait = (since.elapsed() / 4).clamp(SHORTEST_WAIT, LONGEST_WAIT);
+                    match receiver.recv_timeout(wait) {
                         Err(RecvTimeoutError::Timeout) if !recall.load(Ordering::Relaxed) => {}
                         outcome => break outcome.ok(),
                     }

@@ -127,10 +127,9 @@ impl<T: DeserializeOwned> Source for ReadParquet<T> {
     }
 
     fn remaining(&self) -> Option<u64> {
-        let Reading {
-            file, rows_given, ..
-        } = self.reading.as_ref()?;
-        Some(self.inputs.as_ref()?.bytes_unopened + file.bytes_after(*rows_given))
+        let reading = self.reading.as_ref();
+        let in_file = reading.map_or(0, |it| it.file.bytes_after(it.rows_given));
+        Some(self.inputs.as_ref()?.bytes_unopened + in_file)
     }
 
     fn files(&self) -> Vec<PathBuf> {
