@@ -8,8 +8,8 @@ use crate::{Context, Emitter, Error, Pipeline, Runnable, Summary, WindowEmitter}
 )]
 pub trait HasResults {}
 
-#[doc(hidden)]
 impl<P: Pipeline, E> Runnable<P, E> {
+    #[doc(hidden)]
     pub fn collect(self) -> Result<Vec<P::Item>, Error>
     where
         P::Item: HasResults,
@@ -17,6 +17,7 @@ impl<P: Pipeline, E> Runnable<P, E> {
         unreachable!("nothing implements `HasResults`")
     }
 
+    #[doc(hidden)]
     pub fn for_each(self, _: impl FnMut(P::Item)) -> Result<Summary, Error>
     where
         P::Item: HasResults,
@@ -33,8 +34,8 @@ pub trait Collectable {}
 
 macro_rules! collect_is_emit {
     ($([$($generics:tt)*] $emitter:ty;)*) => {$(
-        #[doc(hidden)]
         impl<$($generics)*> $emitter {
+            #[doc(hidden)]
             pub fn collect(&mut self, _: T)
             where
                 T: Collectable,

@@ -40,9 +40,9 @@ impl<T: ?Sized> Clone for Ty<T> {
 impl<T: ?Sized> Copy for Ty<T> {}
 
 macro_rules! ranks {
-    ($($rank:literal)*) => {$(
+    ($($rank:literal => $next:literal),*) => {$(
         impl<T: ?Sized> Deref for Ty<T, $rank> {
-            type Target = Ty<T, { $rank + 1 }>;
+            type Target = Ty<T, $next>;
 
             fn deref(&self) -> &Self::Target {
                 &Ty(PhantomData)
@@ -51,4 +51,5 @@ macro_rules! ranks {
     )*};
 }
 
-ranks!(0 1 2 3 4 5 6 7 8);
+// Spelled out, as rust-analyzer does not work out `{ RANK + 1 }`.
+ranks!(0 => 1, 1 => 2, 2 => 3, 3 => 4, 4 => 5, 5 => 6, 6 => 7, 7 => 8, 8 => 9);
