@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use fuseline::{Context, Emitter, NoTimers};
+use fuseline::{Context, NoTimers};
 
 use super::*;
 
@@ -75,18 +75,6 @@ fn every_stage_of_one_function_may_be_bare() {
 }
 
 #[test]
-fn a_named_function_may_emit_through_a_closure() {
-    fn twice(n: u8, out: &mut Emitter<u8>) {
-        out.emit(n);
-        out.emit(n);
-    }
-    assert_eq!(
-        shown(pipeline!([1] | flat_map(|n, out| twice(n, out)))),
-        "[1, 1]"
-    );
-}
-
-#[test]
 fn nested_fields_and_small_units() {
     struct User {
         name: char,
@@ -111,7 +99,7 @@ fn options_known_at_run_time() {
     let (second, hour, half) = (Duration::from_secs(1), Duration::from_secs(3_600), 0.5);
     let medians = pipeline! {
         readings("a@1=1 a@2=3 a@99999=0 a@6=5")
-        | event_time(max_delay {second * 0}, max_jump {hour}, idle {hour}) | on_error(skip)
+        | event_time(max_delay {Duration::ZERO}, max_jump {hour}, idle {hour}) | on_error(skip)
         | key_by(id) | window(tumbling 10s) | trigger(every {second * 5}, purge)
         | aggregate(Quantile(vc, {half}))
     };

@@ -82,7 +82,13 @@ fn bind(operation: &Operation, function: &Ident, span: Span) -> TokenStream {
         Operation::Unwrap(_) => at!(span=> let (#function, ty) = ty.rows();),
         Operation::Call(stage, user) => {
             let (witness, closure) = (Ident::new(stage.witness, span), closure(user));
-            at!(span=> let (#function, ty) = ty.#witness(#closure);)
+            if !stage.rejects {
+                return at!(span=> let (#function, ty) = ty.#witness(#closure););
+            }
+            at! {span=>
+                let (#function, ty, cause) = ty.#witness(#closure);
+                let (#function, ty) = __fuseline::need::Cause::check(cause).pass((#function, ty));
+            }
         }
         Operation::Project(fields) => project(fields, function, span),
         Operation::Stamp {

@@ -222,6 +222,13 @@ needs! {
         note = "`map` each record to a `String` first, or use `write_csv` or `write_jsonl`"
     )]
     Displayable where [T: Display];
+
+    #[diagnostic::on_unimplemented(
+        message = "a bad row must show its cause, and `{Self}` is not `Display`",
+        label = "needs errors that are `Display`",
+        note = "use `.map_err(|_| \"what is wrong\")`; to drop records without a word, use `filter_map`"
+    )]
+    Cause where [T: Display];
 }
 
 // The bound that fails behind one of these explains it best. rustc shows that bound only if it is

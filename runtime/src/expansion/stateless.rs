@@ -167,27 +167,24 @@ fn no_text<T>(_: &T) -> &str {
     ""
 }
 
+/// With witnesses of its records and of its errors.
+type Tried<F, X, U, E> = (Attempting<F, X>, Ty<U>, Ty<E>);
+
 impl<T: AsRef<str>> Ty<T> {
-    pub fn try_map<U, E: Display, F>(
-        &self,
-        function: F,
-    ) -> (Attempting<F, impl Text<T> + use<T, U, E, F>>, Ty<U>)
+    pub fn try_map<U, E, F>(&self, function: F) -> Tried<F, impl Text<T> + use<T, U, E, F>, U, E>
     where
         F: Fn(T) -> Result<U, E> + Send + Sync,
     {
-        (Attempting(function, T::as_ref), Ty::NEW)
+        (Attempting(function, T::as_ref), Ty::NEW, Ty::NEW)
     }
 }
 
 impl<T> Ty<T, 1> {
-    pub fn try_map<U, E: Display, F>(
-        &self,
-        function: F,
-    ) -> (Attempting<F, impl Text<T> + use<T, U, E, F>>, Ty<U>)
+    pub fn try_map<U, E, F>(&self, function: F) -> Tried<F, impl Text<T> + use<T, U, E, F>, U, E>
     where
         F: Fn(T) -> Result<U, E> + Send + Sync,
     {
-        (Attempting(function, no_text), Ty::NEW)
+        (Attempting(function, no_text), Ty::NEW, Ty::NEW)
     }
 }
 
