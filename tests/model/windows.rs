@@ -74,6 +74,19 @@ fn paned(records: &[Reading]) -> Paned {
     }
 }
 
+/// Aggregates that a chunk may fold, but only for a pane that it has all to itself so far.
+#[derive(Debug)]
+#[expect(dead_code, reason = "compared as text")]
+struct Floating {
+    mean: Option<f64>,
+    variance: Option<f64>,
+}
+
+fn floating(records: &[Reading]) -> Floating {
+    let Paned { mean, variance, .. } = paned(records);
+    Floating { mean, variance }
+}
+
 /// Aggregates that see each record of each window.
 #[derive(Debug)]
 #[expect(dead_code, reason = "compared as text")]
@@ -126,6 +139,9 @@ macro_rules! ending_in {
             min_by: MinBy(vc), top: TopN(vc, 3)
         }))
     };
+    (floating, $($stages:tt)*) => {
+        pipeline!($($stages)* | aggregate(Floating { mean: Avg(level), variance: Variance(level) }))
+    };
     (listed, $($stages:tt)*) => {
         pipeline!($($stages)* | aggregate(Listed {
             serials: Collect(serial), distinct: CountDistinct(vc), quartile: Quantile(vc, 0.75)
@@ -174,6 +190,9 @@ windows! {
     tumbling_drops_late_records: exact,
         [window(tumbling {ms(t.size)}) | on_late(drop)],
         { kind: tumbling(t), on_late: OnLate::Drop };
+    tumbling_floats: floating,
+        [window(tumbling {ms(t.slide)})],
+        { kind: Kind::Sliding(t.slide, t.slide, 0) };
     tumbling_with_lateness: listed,
         [window(tumbling {ms(t.size)}) | allowed_lateness({ms(t.lateness)})
             | on_late(for_each(|r| late.push(r.serial)))],
@@ -195,6 +214,9 @@ windows! {
     sliding_drops_late_records: exact,
         [window(sliding {ms(t.size)} every {ms(t.slide)}) | on_late(drop)],
         { kind: sliding(t), on_late: OnLate::Drop };
+    sliding_floats: floating,
+        [window(sliding {ms(t.size)} every {ms(t.slide)})],
+        { kind: sliding(t) };
     sliding_floats_and_ties_in_panes: paned,
         [window(sliding {ms(t.size)} every {ms(t.slide)})
             | on_late(for_each(|r| late.push(r.serial)))],

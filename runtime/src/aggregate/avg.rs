@@ -17,6 +17,7 @@ impl<N: Number> Fold<N> for Avg {
     type Acc = (N::Total, u64);
     type Out = f64;
     const REGROUP: Regroup = N::REGROUP;
+    const RUNS_AHEAD: bool = N::HAS_ROOM;
 
     #[inline]
     fn create(&self) -> Self::Acc {

@@ -14,6 +14,7 @@ pub trait Columns<T>: Send + Sync {
     type Acc: Send;
     type Out;
     const REGROUP: Regroup;
+    const RUNS_AHEAD: bool;
 
     fn check(&self) -> Result<(), Error>;
 
@@ -59,6 +60,7 @@ where
     type Acc = F::Acc;
     type Out = F::Out;
     const REGROUP: Regroup = F::REGROUP;
+    const RUNS_AHEAD: bool = F::RUNS_AHEAD;
 
     fn identify(&self, identity: &mut Identity) {
         self.fold.identify(identity);
@@ -122,6 +124,7 @@ impl<T, A: Columns<T>, B: Columns<T>> Columns<T> for (A, B) {
     type Acc = (A::Acc, B::Acc);
     type Out = (A::Out, B::Out);
     const REGROUP: Regroup = A::REGROUP.and(B::REGROUP);
+    const RUNS_AHEAD: bool = A::RUNS_AHEAD && B::RUNS_AHEAD;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

@@ -180,6 +180,7 @@ where
     type Acc = A::Acc;
     type Out = A::Output;
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     #[inline]
     fn create(&self) -> A::Acc {

@@ -65,6 +65,9 @@ pub trait Fold<V: ?Sized, R = ()>: Send + Sync {
     type Out;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
+    /// Whether `add` can neither fail nor read `Arrival::position`. It may then run ahead, on any
+    /// thread that has all of a key's records for a window.
+    const RUNS_AHEAD: bool = matches!(Self::REGROUP, Regroup::Exact);
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}

@@ -26,6 +26,10 @@ pub trait Number: Copy {
     #[doc(hidden)]
     const REGROUP: Regroup;
 
+    /// Whether its total cannot overflow within 2³² values.
+    #[doc(hidden)]
+    const HAS_ROOM: bool;
+
     #[doc(hidden)]
     fn widen(self) -> Self::Total;
 
@@ -80,6 +84,7 @@ macro_rules! numbers {
             type Sum = $sum;
             type Total = $total;
             const REGROUP: Regroup = Regroup::$regroup;
+            const HAS_ROOM: bool = size_of::<$number>() <= 8;
 
             #[inline]
             fn widen(self) -> $total {
@@ -117,6 +122,7 @@ impl<N: Number> Number for &N {
     type Sum = N::Sum;
     type Total = N::Total;
     const REGROUP: Regroup = N::REGROUP;
+    const HAS_ROOM: bool = N::HAS_ROOM;
 
     #[inline]
     fn widen(self) -> N::Total {

@@ -42,6 +42,7 @@ impl<V, R, F: Fold<V, R>, E: IfEmpty<F::Out>> Fold<Option<V>, R> for SkipNone<F,
     type Acc = Option<F::Acc>;
     type Out = E::Out;
     const REGROUP: Regroup = F::REGROUP;
+    const RUNS_AHEAD: bool = F::RUNS_AHEAD;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

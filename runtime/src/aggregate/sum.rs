@@ -26,6 +26,7 @@ macro_rules! sums {
             type Acc = N::Total;
             type Out = N::Sum;
             const REGROUP: Regroup = N::REGROUP;
+            const RUNS_AHEAD: bool = N::HAS_ROOM;
 
             #[inline]
             fn create(&self) -> N::Total {

@@ -65,6 +65,7 @@ macro_rules! spreads {
             type Acc = Moments;
             type Out = f64;
             const REGROUP: Regroup = Regroup::Panes;
+            const RUNS_AHEAD: bool = true;
 
             #[inline]
             fn create(&self) -> Moments {

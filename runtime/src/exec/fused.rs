@@ -79,6 +79,13 @@ pub struct Marks {
     idle: Option<Duration>,
 }
 
+/// How far the watermark follows the newest time. A finite stream with no `max_delay` may be in any
+/// order, and so gets no watermarks.
+fn lag(max_delay: Option<Duration>, input: &Nature) -> Option<i64> {
+    let delay = max_delay.or(input.is_live.then_some(Duration::ZERO))?;
+    Some(nanos(delay).saturating_add(1))
+}
+
 impl Marks {
     const OFF: Self = Self {
         newest: Timestamp::MAX,
@@ -92,14 +99,13 @@ impl Marks {
         ..Self::OFF
     };
 
-    /// A finite stream with no `max_delay` may be in any order, and so gets no watermarks.
     pub(super) fn new(max_delay: Option<Duration>, idle: Option<Duration>, input: &Nature) -> Self {
-        let Some(delay) = max_delay.or(input.is_live.then_some(Duration::ZERO)) else {
+        let Some(lag) = lag(max_delay, input) else {
             return Self::SILENT;
         };
         Self {
             newest: Timestamp::MIN,
-            lag: nanos(delay).saturating_add(1),
+            lag,
             is_stamping: true,
             is_laned: input.has_lanes,
             idle,
@@ -185,6 +191,7 @@ impl<T, B: Body<T>> Stage<T> for Fused<B> {
         match self.event_time(&input) {
             Some(time) => Nature {
                 timing: Timing::Event(time.max_delay),
+                lead: lag(time.max_delay, &input).filter(|_| !time.is_guarded && !input.has_lanes),
                 idle: time.idle,
                 has_lanes: input.has_lanes && time.is_guarded,
                 ..input

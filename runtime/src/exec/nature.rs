@@ -9,6 +9,8 @@ pub struct Nature {
     pub(crate) name: String,
     pub(crate) is_live: bool,
     pub(crate) timing: Timing,
+    /// Set while no record so far can be further ahead of the watermark than this, in nanoseconds.
+    pub(crate) lead: Option<i64>,
     /// After how long a silence it holds no other input back.
     pub(crate) idle: Option<Duration>,
     /// Its records come from a source with lanes, through no buffer and no `event_time`.
@@ -41,6 +43,7 @@ impl Nature {
     pub(crate) fn buffered(self) -> Self {
         Self {
             has_lanes: false,
+            lead: None,
             ..self
         }
     }
@@ -76,6 +79,7 @@ impl Nature {
             name: format!("{} and {}", self.name, other.name),
             is_live: self.is_live || other.is_live,
             timing,
+            lead: None,
             idle: None,
             has_lanes: false,
             order: Order::Chunks,

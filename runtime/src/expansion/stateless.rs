@@ -146,7 +146,7 @@ impl<T, U, E: Display, F: Fn(T) -> Result<U, E>, X: Fn(&T) -> &str> Attempt<T>
 
     #[inline]
     fn attempt(&self, record: T, raw: &[u8], copy: &mut Vec<u8>) -> Result<U, Reject> {
-        let raw = if raw.is_empty() {
+        let raw = if raw.is_empty() && !self.1(&record).is_empty() {
             // The function uses the record up, and a bad row still needs its text.
             copy.clear();
             copy.extend_from_slice(self.1(&record).as_bytes());

@@ -40,6 +40,7 @@ where
     type In = (C::Carried, Kept<T, C>);
     type Acc = C::Acc;
     const REGROUP: Regroup = C::REGROUP;
+    const RUNS_AHEAD: bool = C::RUNS_AHEAD;
 
     fn identify(&self, identity: &mut Identity) {
         self.columns.identify(identity);

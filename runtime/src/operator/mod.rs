@@ -82,6 +82,9 @@ pub trait Operator<K>: Send + Sync {
 
     /// Whether [`combines`](Self::combines) can be true. If not, no code is made for it.
     const MAY_COMBINE: bool = false;
+    /// Whether its parts must never be merged, as sums of floats must not. Only a pane of which it
+    /// has no record yet may then be combined. A late record must end the run.
+    const WHOLE_PANES: bool = false;
     /// Whether it emits the parts that it gets. Each must then come in the very place of its first
     /// record, and not with the others of its pane.
     const PASSES_PARTS_ON: bool = false;

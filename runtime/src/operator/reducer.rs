@@ -15,6 +15,8 @@ pub trait Reducer: Send + Sync {
     type Acc: Send;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
+    /// See [`Fold::RUNS_AHEAD`](crate::aggregate::Fold::RUNS_AHEAD).
+    const RUNS_AHEAD: bool = matches!(Self::REGROUP, Regroup::Exact);
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}

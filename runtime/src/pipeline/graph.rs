@@ -44,6 +44,7 @@ impl<S: Source> Pipeline for Read<S> {
             name: self.source.describe(),
             is_live: self.is_live(),
             timing: Timing::None,
+            lead: None,
             idle: None,
             has_lanes: S::HAS_LANES,
             order: if S::HAS_LANES {

@@ -6,6 +6,10 @@
 //!
 //! Most panes lie within one chunk. The operator then adopts the table as it is, and has no work
 //! for each key until the pane fires.
+//!
+//! Parts that must not be merged are made only for panes that no earlier chunk can have touched.
+//! The chunk's first record is not late, or the run ends there. That bounds the watermark so far, and
+//! with it the newest time so far.
 
 use std::convert::Infallible;
 
@@ -80,8 +84,10 @@ pub(super) struct Combiner<K, P> {
     /// In order of position.
     closed: Vec<Pane<K, P>>,
     spare: Vec<Table<K, (u64, P)>>,
-    /// The first pane that the chunk's watermark has not passed.
+    /// No earlier pane may take records.
     first_open: u64,
+    /// Whether the chunk has had a record.
+    pub(super) has_begun: bool,
 }
 
 impl<K: Key, P> Combiner<K, P> {
@@ -91,6 +97,7 @@ impl<K: Key, P> Combiner<K, P> {
             closed: Vec::new(),
             spare: Vec::new(),
             first_open: 0,
+            has_begun: false,
         }
     }
 
@@ -100,17 +107,27 @@ impl<K: Key, P> Combiner<K, P> {
         Some(&mut self.ways[number as usize % WAYS]).filter(|pane| pane.number == number)
     }
 
-    /// Opens a pane for the record at `time` and `index`, if it can.
+    #[inline(always)]
+    pub(super) fn is_closed(&self, number: u64) -> bool {
+        number < self.first_open
+    }
+
+    /// Opens a pane for the record at `time` and `index`, if it can. Unless `only_once`, a pane that
+    /// has had to give way may be opened again.
     pub(super) fn open(
         &mut self,
         number: u64,
         time: Timestamp,
         index: u32,
+        only_once: bool,
     ) -> Option<&mut Pane<K, P>> {
-        if number < self.first_open || self.closed.len() >= MOST_PANES {
+        let way = number as usize % WAYS;
+        if only_once && self.ways[way].number != NO_PANE {
+            self.close_before(self.ways[way].number + 1);
+        }
+        if self.is_closed(number) || self.closed.len() >= MOST_PANES {
             return None;
         }
-        let way = number as usize % WAYS;
         self.close(way);
         let parts = self.spare.pop().unwrap_or_default();
         self.ways[way] = Pane {
@@ -145,7 +162,7 @@ impl<K: Key, P> Combiner<K, P> {
     /// of a pane's cuts has all its records to its name.
     pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, P>)) {
         self.close_before(NO_PANE);
-        self.first_open = 0;
+        (self.first_open, self.has_begun) = (0, false);
 
         if lanes == 1 {
             return self.closed.drain(..).for_each(|pane| each(0, pane));

@@ -10,6 +10,7 @@ use crate::flow::{Flow, Halt};
 use crate::hints::{fetch, rarely};
 use crate::operator::{Key, Operator, Output};
 use crate::radix::in_order_of;
+use crate::{Error, ErrorKind};
 
 /// Gives an operator its [`Output`], and is told what causes the results.
 pub(super) trait Follower<K, T> {
@@ -140,6 +141,10 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
             pane.parts.len(),
             self.out.at_row(base + u64::from(pane.index)),
         );
+        if O::WHOLE_PANES && left > 0 {
+            // Another partition has the piece's first record, and the error that ends the run.
+            return Err(Error::new(ErrorKind::Late, "a record before this window was late").into());
+        }
         pane.drain(0, |key, part, first| {
             self.operator.part(self.state, key, part, first, out)
         })?;

@@ -16,174 +16,35 @@ mod halves;
 mod key_by;
 mod outlet;
 mod piece;
+mod round;
 #[cfg(feature = "checkpoint")]
 mod saving;
+mod stage;
 mod tactics;
 mod trail;
 
 use std::marker::PhantomData;
-use std::mem::size_of;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use collate::Stretch;
-use collector::{Collector, Emitted, Turn};
+use collector::Emitted;
 use direct::Direct;
 pub(super) use faults::late_error;
-use feed::Feed;
 pub use key_by::KeyBy;
-use outlet::{Books, Outlet, Replay, Reporter};
-use piece::{Lane, Piece, Row, partition_of};
-use tactics::{Sample, Tactics};
-use trail::Trail;
+use outlet::{Books, Outlet};
+use piece::{Piece, partition_of};
+use round::Waiting;
+pub use stage::Keyed;
+use tactics::Tactics;
 
 use super::dispatch::Dispatcher;
-use super::{Ahead, Appetite, Downstream, Nature, Run, Signal, Stage, Timing};
-use crate::aggregate::Arrival;
-use crate::flow::{Flow, Halt, Meta, Play, Push};
+use super::{Ahead, Appetite, Downstream, Run, Signal};
+use crate::Timestamp;
+use crate::flow::{Flow, Meta, Play, Push};
 use crate::operator::{Hasher, Key, Operator};
 use crate::place::Origin;
-use crate::plan::{Plan, Step};
 use crate::radix::in_order_of;
-use crate::{Error, Summary, Timestamp};
-
-/// The fewest rows that are worth a round of the partitions, and the most bytes of rows that may
-/// wait for one.
-const FEWEST_ROWS: usize = 1 << 16;
-const MOST_BYTES: usize = 24 << 20;
-const MOST_PIECES: usize = 128;
-
-/// A round that should take less than this stays on the calling thread.
-const PARALLEL_NANOS: f64 = 50_000.0;
-
-/// A `key_by` and the stages that it keys, as one stage.
-pub struct Keyed<B, K, O> {
-    /// Finds the keys.
-    pub key_by: B,
-    /// Keeps the state.
-    pub operator: O,
-    /// Prints a key in an error, if it can be printed.
-    pub show_key: fn(&K) -> Option<String>,
-    /// The stage or option in it that needs time to move, if any.
-    pub needs_moving_time: Option<&'static str>,
-    /// Its stages as they were written.
-    pub label: &'static str,
-    /// What the operator reads of each record, in the user's words.
-    pub reads: &'static str,
-}
-
-impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<T>
-    for Keyed<B, K, O>
-{
-    type Out = O::Out;
-
-    fn nature(&self, input: Nature) -> Nature {
-        Nature {
-            order: super::Order::Keys,
-            ..input.buffered()
-        }
-    }
-
-    fn explain(&self, plan: &mut Plan, input: Step) -> Step {
-        let crossing = format!(
-            "crossing threads: the key, the time and {} ({} bytes)",
-            self.reads,
-            size_of::<O::In>()
-        );
-        let feeding = match O::MAY_COMBINE && self.operator.combines() {
-            true => {
-                "chunks are pre-aggregated while that shrinks them, since no grouping can change the result"
-            }
-            false => {
-                "each key's records are taken one by one, in arrival order, since grouping could change the result"
-            }
-        };
-        let partitions = match size_of::<K>() {
-            0 => "one partition, since there is one key",
-            _ => "one partition while a record costs less than moving it, then several by key hash",
-        };
-        plan.add(
-            self.label,
-            [input],
-            [
-                self.operator.describe(),
-                crossing,
-                feeding.into(),
-                partitions.into(),
-            ],
-        )
-    }
-
-    fn attach<D: Downstream<O::Out>>(
-        self,
-        input: &Nature,
-        down: D,
-        run: &Rc<Run>,
-    ) -> Result<impl Downstream<T> + use<T, K, B, O, D>, Error> {
-        self.start(input, down, run)
-    }
-}
-
-impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
-    fn start<D: Downstream<O::Out>>(
-        self,
-        input: &Nature,
-        down: D,
-        run: &Rc<Run>,
-    ) -> Result<Exchange<B, K, O, D>, Error> {
-        self.operator.check()?;
-        input.check_time_moves(self.needs_moving_time)?;
-        let tactics = Tactics::new(
-            O::MAY_COMBINE && self.operator.combines(),
-            size_of::<K>() > 0,
-            O::EMITS_AT_ONCE,
-        );
-        let count = tactics.partitions(1, || 0, run);
-        let partitions = (0..count)
-            .map(|_| Partition::new(self.operator.state(Timestamp::MIN)))
-            .collect();
-        let reporter = Reporter {
-            show_key: self.show_key,
-            timing: input.timing,
-        };
-        let shared = Arc::new(Shared {
-            key_by: self.key_by,
-            operator: self.operator,
-            forwards_watermarks: down.appetite().watermarks,
-            key: PhantomData,
-        });
-        Ok(Exchange {
-            open: Piece::new(&shared, count),
-            shared,
-            partitions,
-            key: None,
-            position: match input.timing {
-                Timing::Event(_) => 0,
-                Timing::None | Timing::Processing => Arrival::FIRST_WITHOUT_EVENT_TIME,
-            },
-            watermark: Timestamp::MIN,
-            waiting: Waiting {
-                pieces: Vec::new(),
-                rows: 0,
-                enough_rows: FEWEST_ROWS,
-                trail: Trail::default(),
-            },
-            spare: Vec::new(),
-            tactics,
-            nanos_per_unit: PARALLEL_NANOS,
-            has_halted: false,
-            down,
-            books: Books {
-                summary: Summary::default(),
-                reporter,
-                watermark: Timestamp::MIN,
-            },
-            dispatcher: Dispatcher::new(run),
-            run: Rc::clone(run),
-        })
-    }
-}
 
 /// What all threads read.
 struct Shared<B, K, O> {
@@ -191,6 +52,8 @@ struct Shared<B, K, O> {
     operator: O,
     /// Whether a later stage heeds watermarks. If not, only those that the operator can tell apart count.
     forwards_watermarks: bool,
+    /// See [`Nature::lead`](super::Nature::lead).
+    lead: i64,
     key: PhantomData<fn(K)>,
 }
 
@@ -215,15 +78,6 @@ impl<S, T> Partition<S, T> {
     }
 }
 
-/// The pieces that the partitions have not yet taken.
-struct Waiting<P> {
-    /// With the positions at which they start, and how many records they hold.
-    pieces: Vec<(u64, usize, P)>,
-    rows: usize,
-    enough_rows: usize,
-    trail: Trail,
-}
-
 struct Exchange<B, K, O: Operator<K>, D> {
     shared: Arc<Shared<B, K, O>>,
     partitions: Vec<Partition<O::State, O::Out>>,
@@ -237,8 +91,6 @@ struct Exchange<B, K, O: Operator<K>, D> {
     waiting: Waiting<Piece<B, K, O>>,
     spare: Vec<Piece<B, K, O>>,
     tactics: Tactics,
-    /// What a row, or a piece of state when something fires, cost in the last round.
-    nanos_per_unit: f64,
     /// The state may then be half way through a firing, and must not be moved.
     has_halted: bool,
     down: D,
@@ -259,34 +111,6 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         self.spare
             .pop()
             .unwrap_or_else(|| Piece::new(&self.shared, self.partitions.len()))
-    }
-
-    /// Puts a sealed piece after all that came before it.
-    fn enqueue(&mut self, piece: Piece<B, K, O>) {
-        let Waiting {
-            trail,
-            rows,
-            pieces,
-            ..
-        } = &mut self.waiting;
-        let (base, len) = (self.position, piece.contents.len);
-        trail.append(&piece.contents.trail, base, self.watermark);
-        self.watermark = trail
-            .steps
-            .last()
-            .map_or(self.watermark, |step| step.watermark);
-        *rows += len as usize;
-        self.position += u64::from(len);
-        pieces.push((base, piece.records(), piece));
-    }
-
-    fn enqueue_open(&mut self) {
-        self.open.contents.seal();
-        if self.open.contents.len > 0 {
-            let fresh = self.fresh_piece();
-            let open = std::mem::replace(&mut self.open, fresh);
-            self.enqueue(open);
-        }
     }
 
     /// Takes a direct push: through the one partition, or else into the open piece.
@@ -311,174 +135,6 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let flow = through(&mut direct, input);
         self.watermark = self.books.watermark;
         flow.inspect_err(|_| self.has_halted = true)
-    }
-
-    #[inline]
-    fn round_if_enough(&mut self) -> Flow {
-        let Waiting {
-            rows,
-            enough_rows,
-            pieces,
-            ..
-        } = &self.waiting;
-        if rows + (self.open.contents.len as usize) < *enough_rows && pieces.len() < MOST_PIECES {
-            return Ok(());
-        }
-        self.round()
-    }
-
-    /// Feeds the partitions all that waits. After a halt the rest of it is dropped.
-    #[inline(never)]
-    fn round(&mut self) -> Flow {
-        self.enqueue_open();
-        if self.waiting.pieces.is_empty() {
-            return Ok(());
-        }
-        let flow = if self.partitions.len() == 1 {
-            self.feed_one()
-        } else {
-            self.feed_all()
-        };
-        for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
-            let (was_combining, fed) = (piece.is_combining, piece.reset());
-            if was_combining {
-                self.tactics.combined(records, fed);
-            }
-            self.spare.push(piece);
-        }
-        self.waiting.trail.clear();
-        self.waiting.rows = 0;
-        flow.inspect_err(|_| self.has_halted = true)
-    }
-
-    fn feed_one(&mut self) -> Flow {
-        let Waiting { pieces, trail, .. } = &mut self.waiting;
-        let out = Replay {
-            outlet: Outlet::new(&mut self.down, &mut self.books),
-            origins: trail.origins_from(0),
-        };
-        let mut feed = Feed {
-            operator: &self.shared.operator,
-            state: &mut self.partitions[0].state,
-            steps: &trail.steps,
-            out,
-        };
-        let (start, mut sample) = (Instant::now(), Sample::default());
-        for (base, records, Piece { contents, time, .. }) in pieces {
-            let lane = &mut contents.lanes[0];
-            feed.prefetch(lane.len());
-            feed.lane(lane, &contents.dictionary, *base)?;
-            sample.records += *records;
-            sample.parallel += *time;
-        }
-        feed.finish()?;
-        (sample.serial, sample.results) = (start.elapsed(), feed.out.outlet.results);
-        self.tactics.fed_one(sample, &self.run);
-        Ok(())
-    }
-
-    fn feed_all(&mut self) -> Flow {
-        let failure = self.run_partitions()?;
-        self.books.watermark = self.watermark;
-        let mut output = Stretch::new(
-            self.partitions
-                .iter_mut()
-                .map(|partition| &mut partition.results),
-            &self.waiting.trail,
-            self.shared.forwards_watermarks,
-        );
-        if let Some((turn, _)) = failure {
-            output = output.split_through(turn);
-        }
-        let flow = self
-            .dispatcher
-            .dispatch(&mut self.down, |wanted, _| output.take_front(wanted));
-        self.partitions
-            .iter_mut()
-            .for_each(|partition| partition.results.clear());
-        // A partition that is read from memory should get several rows for each piece of state.
-        self.waiting.enough_rows = (2 * self.state_len())
-            .max(FEWEST_ROWS)
-            .min(MOST_BYTES / size_of::<Row<K, O::In>>());
-        flow.and(failure.map_or(Ok(()), |(_, halt)| Err(halt)))
-    }
-
-    /// Returns the first failure, in the order of the output.
-    fn run_partitions(&mut self) -> Result<Option<(Turn, Halt)>, Halt> {
-        let (operator, reporter) = (&self.shared.operator, &self.books.reporter);
-
-        let fires = self
-            .partitions
-            .iter()
-            .any(|partition| operator.due(&partition.state) <= self.watermark);
-        let units = (self.waiting.rows + if fires { self.state_len() } else { 0 }) as f64;
-
-        let (pieces, trail, first_watermark) = (
-            &mut self.waiting.pieces,
-            &self.waiting.trail,
-            self.books.watermark,
-        );
-        let steps = trail.coarse_steps(first_watermark, |watermark| operator.grain(watermark));
-        let mut pieces: Vec<_> = pieces
-            .iter_mut()
-            .map(|(base, _, Piece { contents, .. })| {
-                (contents.lanes.iter_mut(), &contents.dictionary, *base)
-            })
-            .collect();
-        let tasks = self.partitions.iter_mut().map(|partition| {
-            let lanes = pieces.iter_mut().filter_map(|(lanes, dictionary, base)| {
-                Some((
-                    lanes.next().filter(|lane| lane.len() > 0)?,
-                    *dictionary,
-                    *base,
-                ))
-            });
-            (partition, lanes.collect::<Vec<_>>())
-        });
-        let work = |(partition, lanes): (&mut Partition<O::State, O::Out>, Vec<_>)| {
-            let out = Collector::new(&mut partition.results, trail, first_watermark, reporter);
-            let mut feed = Feed {
-                operator,
-                state: &mut partition.state,
-                steps: &steps,
-                out,
-            };
-            feed.prefetch(
-                lanes
-                    .iter()
-                    .map(|(lane, ..): &(&mut Lane<_, _, _>, _, _)| lane.len())
-                    .sum(),
-            );
-            let flow = lanes
-                .into_iter()
-                .try_for_each(|(lane, dictionary, base)| feed.lane(lane, dictionary, base))
-                .and_then(|()| feed.finish());
-            (
-                feed.out.summary,
-                flow.err().map(|halt| (feed.out.turn, halt)),
-            )
-        };
-        let mut first_failure: Option<(Turn, Halt)> = None;
-        let mut note = |(summary, failure)| {
-            self.books.summary += summary;
-            first_failure = first_failure
-                .take()
-                .into_iter()
-                .chain(failure)
-                .min_by_key(|(turn, _)| *turn);
-        };
-
-        let start = Instant::now();
-        if units * self.nanos_per_unit < PARALLEL_NANOS && self.run.tuning.strategy.is_none() {
-            tasks.map(work).for_each(note);
-        } else {
-            self.run.pool.each(tasks, work, |outcome| {
-                note(outcome);
-                Ok(())
-            })?;
-        }
-        self.nanos_per_unit = start.elapsed().as_nanos() as f64 / units;
-        Ok(first_failure)
     }
 
     /// Moves every key's state to one of `count` new partitions.
@@ -545,11 +201,15 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
     }
 
     fn host(&mut self, records: impl Play<T>) -> Flow {
-        self.push(
+        let (start, first) = (Instant::now(), self.position);
+        let flow = self.push(
             records,
             |direct, records| direct.host(records),
             |open, records| open.host(records),
-        )
+        );
+        self.tactics
+            .pushed((self.position - first) as usize, start.elapsed());
+        flow
     }
 }
 

@@ -248,15 +248,20 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
     /// For a record whose pane is not taking records: its part in a new one, or else its seat.
     #[cold]
     #[inline(never)]
-    fn open_pane<'p>(
+    fn open_pane<'p, B>(
         &mut self,
-        (operator, combiner): (&O, &'p mut Combiner<K, O::Part>),
+        (shared, combiner): (&Shared<B, K, O>, &'p mut Combiner<K, O::Part>),
         key: (u64, &K),
         time: Timestamp,
         origin: Origin,
     ) -> Result<&'p mut O::Part, (usize, Row<K, ()>)> {
+        let operator = &shared.operator;
+        if O::WHOLE_PANES && !std::mem::replace(&mut combiner.has_begun, true) {
+            let newest_so_far = operator.grain(time.minus(1)).plus(shared.lead);
+            combiner.close_before(operator.pane(newest_so_far).saturating_add(1));
+        }
         // A pane shares its position with its first part.
-        let Some(pane) = combiner.open(operator.pane(time), time, self.len) else {
+        let Some(pane) = combiner.open(operator.pane(time), time, self.len, O::WHOLE_PANES) else {
             return Err(self.seat(key, time, origin));
         };
         self.trail.note_row(self.len.into(), origin);
@@ -349,7 +354,14 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
         };
         let (hash, contents) = (self.hasher.hash_one(key), &mut *self.contents);
         let carry = |record| operator.carry(key_by.strip(record));
-        let (true, Some(combiner)) = (O::MAY_COMBINE, self.combiner.as_deref_mut()) else {
+        let takes = |combiner: &&mut Combiner<K, O::Part>| {
+            // With whole panes, many records are for closed ones.
+            O::MAY_COMBINE
+                && !(O::WHOLE_PANES
+                    && combiner.has_begun
+                    && combiner.is_closed(operator.pane(time)))
+        };
+        let Some(combiner) = self.combiner.as_deref_mut().filter(takes) else {
             let seat = contents.seat((hash, key), time, origin);
             contents.scatter(seat, carry(record));
             return Ok(());
@@ -360,7 +372,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
             return Ok(());
         }
         match lend(key, |key| {
-            contents.open_pane((operator, combiner), (hash, key), time, origin)
+            contents.open_pane((self.shared, combiner), (hash, key), time, origin)
         }) {
             Ok(part) => operator.add_to_part(part, carry(record), time),
             Err(seat) => contents.scatter(seat, carry(record)),

@@ -73,7 +73,16 @@ impl<B, K: Key + Storable, O: Operator<K, Saved: Storable>> Keyed<B, K, O> {
         self.operator.check()?;
         let (slot, blocks) =
             Ledger::of(run).enlist("keyed stage", self.label, self.identity(input.timing))?;
-        let mut inner = self.start(input, down, run)?;
+        // The saved records may have come under a longer `max_delay`.
+        let lead = input.lead.filter(|_| blocks.is_empty());
+        let mut inner = self.start(
+            &Nature {
+                lead,
+                ..input.clone()
+            },
+            down,
+            run,
+        )?;
         if !blocks.is_empty() {
             inner
                 .load(blocks, is_ours)

@@ -1,13 +1,18 @@
 //! When to combine, and how many partitions to have. Neither changes the output.
 
+use std::mem::needs_drop;
 use std::time::Duration;
 
-use crate::exec::{CACHED, Run, Strategy};
+use crate::exec::{CACHED, Nature, Run, Strategy};
+use crate::operator::Operator;
 
 /// Combining is given up after this many records in a row of which it left the partitions over two
 /// thirds to take one by one.
 const POOR_RECORDS: usize = 8 * CACHED;
 const FIRST_CHUNK: usize = 4 * CACHED;
+/// Combining only whole panes pays if no more records than this fall in the time that an earlier
+/// chunk may have touched.
+const MOST_AT_EDGE: f64 = 150_000.0;
 /// A piece that combines should have this many records for each that it leaves them.
 const WANTED_SHRINK: usize = 64;
 /// Above this many pieces of state, one partition no longer fits the processor's caches.
@@ -16,12 +21,16 @@ const CACHED_STATE: usize = 1 << 17;
 const MANY_PARTITIONS: usize = 128;
 /// What several partitions cost over one, in nanoseconds: for each record, and for each result
 /// that has to be put back in order.
-const RECORD_NANOS: f64 = 2.0;
+const RECORD_NANOS: f64 = 6.0;
 const RESULT_NANOS: f64 = 10.0;
+/// For a result that owns memory, which another thread must then free.
+const OWNING_RESULT_NANOS: f64 = 50.0;
 /// From this many nanoseconds a record, that is nothing beside an even share for each thread.
 const HEAVY_NANOS: f64 = 200.0;
-/// How long the operator is timed before it is judged.
-const SAMPLE: Duration = Duration::from_micros(600);
+/// From this many, it may be worth several partitions, and pieces are asked for until that is known.
+const PROMISING_NANOS: f64 = 9.0;
+/// How long the operator is timed before it is judged. That should take in a few firings.
+const SAMPLE: Duration = Duration::from_millis(4);
 
 /// What some pieces cost with one partition.
 #[derive(Default)]
@@ -43,27 +52,48 @@ pub(super) struct Tactics {
     pause: usize,
     next_pause: usize,
     poor_records: usize,
+    /// Records, and how often they have moved the watermark by the length of a chunk's edge.
+    pace: (usize, f64),
     /// The records that a piece should have if it combines.
     chunk: usize,
     sample: Sample,
+    /// Of late, how many records were pushed directly and how long that took, with all that inlines.
+    direct: (usize, Duration),
     is_heavy: bool,
-    /// How many samples in a row have found the one partition to be the bottleneck.
-    slow_samples: u32,
+    /// Whether the last sample found the one partition to be the bottleneck.
+    is_slow: bool,
+    result_nanos: f64,
 }
 
 impl Tactics {
-    pub(super) fn new(may_combine: bool, may_partition: bool, emits_at_once: bool) -> Self {
+    pub(super) fn new<K, O: Operator<K>>(operator: &O, input: &Nature, run: &Run) -> Self {
+        let gains_by_whole_panes =
+            || input.lead.is_some() && (run.tuning.strategy.is_some() || run.pool.threads() > 1);
+
         Self {
-            may_combine,
-            may_partition,
-            emits_at_once,
-            pause: 0,
+            may_combine: O::MAY_COMBINE
+                && operator.combines()
+                && (!O::WHOLE_PANES || gains_by_whole_panes()),
+            may_partition: size_of::<K>() > 0,
+            emits_at_once: O::EMITS_AT_ONCE,
+            pause: if O::WHOLE_PANES { usize::MAX } else { 0 },
             next_pause: 256,
             poor_records: 0,
-            chunk: FIRST_CHUNK,
+            pace: (0, 0.0),
+            chunk: if O::WHOLE_PANES {
+                usize::MAX
+            } else {
+                FIRST_CHUNK
+            },
             sample: Sample::default(),
+            direct: (0, Duration::ZERO),
             is_heavy: false,
-            slow_samples: 0,
+            is_slow: false,
+            result_nanos: if needs_drop::<O::Out>() {
+                OWNING_RESULT_NANOS
+            } else {
+                RESULT_NANOS
+            },
         }
     }
 
@@ -71,9 +101,12 @@ impl Tactics {
         self.may_combine && self.pause == 0
     }
 
-    /// Whether pieces pay even on one thread. Rows in a piece let an operator look ahead.
+    /// Whether it wants pieces, whatever the stopwatch says. Rows in one let an operator look ahead.
     pub(super) fn wants_pieces(&self, partitions: usize, state: impl FnOnce() -> usize) -> bool {
-        partitions > 1 || self.is_combining() || (self.emits_at_once && state() > CACHED_STATE / 2)
+        partitions > 1
+            || self.is_combining()
+            || (self.may_partition && self.serial_nanos() > PROMISING_NANOS)
+            || (self.emits_at_once && state() > CACHED_STATE / 2)
     }
 
     /// The most records that a piece should have, when there are `partitions`.
@@ -114,6 +147,20 @@ impl Tactics {
         }
     }
 
+    /// In place of `combined`, for whole panes: notes that `records` have moved the watermark by
+    /// `edges` times the span that a piece must scatter.
+    pub(super) fn moved(&mut self, records: usize, edges: f64) {
+        self.pace = (self.pace.0 + records, self.pace.1 + edges);
+        if self.pace.0 >= 4 * CACHED {
+            let (records, edges) = std::mem::take(&mut self.pace);
+            self.pause = if records as f64 <= MOST_AT_EDGE * edges {
+                0
+            } else {
+                usize::MAX
+            };
+        }
+    }
+
     /// Notes a round of the one partition.
     pub(super) fn fed_one(&mut self, round: Sample, run: &Run) {
         let sample = &mut self.sample;
@@ -121,22 +168,38 @@ impl Tactics {
         sample.results += round.results;
         sample.parallel += round.parallel;
         sample.serial += round.serial;
-        if sample.serial >= SAMPLE {
+        let serial = self.serial_nanos();
+        self.is_heavy = serial > HEAVY_NANOS;
+        if self.sample.serial >= if self.is_heavy { SAMPLE / 8 } else { SAMPLE } {
             let Sample {
                 records,
                 results,
                 parallel,
-                serial,
-            } = std::mem::take(sample);
-            let (records, serial) = (records as f64, serial.as_nanos() as f64);
-            let crossing = records * RECORD_NANOS + results as f64 * RESULT_NANOS;
-            let shared_out =
-                (parallel.as_nanos() as f64 + serial + crossing) / run.pool.threads() as f64;
-            self.is_heavy = serial > records * HEAVY_NANOS;
-            self.slow_samples = match shared_out < 0.9 * serial {
-                true => self.slow_samples + 1 + u32::from(self.is_heavy),
-                false => 0,
-            };
+                ..
+            } = std::mem::take(&mut self.sample);
+            let apart =
+                (parallel.as_nanos() as f64 + results as f64 * self.result_nanos) / records as f64;
+            self.is_slow =
+                (apart + serial + RECORD_NANOS) / (run.pool.threads() as f64) < 0.95 * serial;
+        }
+    }
+
+    /// Notes that the one partition has had `records` pushed directly.
+    pub(super) fn pushed(&mut self, records: usize, time: Duration) {
+        if self.direct.1 > SAMPLE {
+            self.direct = (self.direct.0 / 2, self.direct.1 / 2);
+        }
+        self.direct = (self.direct.0 + records, self.direct.1 + time);
+    }
+
+    /// What a record costs the one partition. Rows from another core may cost it more than the
+    /// direct way does in all.
+    fn serial_nanos(&self) -> f64 {
+        let each = |records: usize, time: Duration| time.as_nanos() as f64 / records.max(1) as f64;
+        let from_pieces = each(self.sample.records, self.sample.serial);
+        match self.direct {
+            (0, _) => from_pieces,
+            (records, time) => from_pieces.min(each(records, time)),
         }
     }
 
@@ -154,7 +217,7 @@ impl Tactics {
             None if !self.emits_at_once && state() > CACHED_STATE => {
                 MANY_PARTITIONS.max(2 * run.pool.threads())
             }
-            None if count == 1 && self.slow_samples >= 3 && run.pool.threads() > 1 => {
+            None if count == 1 && self.is_slow && run.pool.threads() > 1 => {
                 run.pool.threads() * if self.is_heavy { 8 } else { 1 }
             }
             None => count,

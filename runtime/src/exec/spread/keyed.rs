@@ -68,7 +68,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     type State = ();
     type Saved = ();
 
-    const MAY_COMBINE: bool = O::MAY_COMBINE;
+    const MAY_COMBINE: bool = O::MAY_COMBINE && !O::WHOLE_PANES;
     const PASSES_PARTS_ON: bool = true;
 
     fn identify(&self, _: &mut Identity) {}

@@ -302,6 +302,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     type State = Store<W>;
     type Saved = (Window, CellOf<W>);
     const MAY_COMBINE: bool = W::MAY_COMBINE;
+    const WHOLE_PANES: bool = W::WHOLE_PANES;
 
     fn identify(&self, identity: &mut Identity) {
         self.grid.identify(identity);

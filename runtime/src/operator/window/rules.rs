@@ -125,9 +125,18 @@ pub trait WindowRules: Send + Sync + Sized {
     type Late: OnLate<In<Self>, Self::Result>;
 
     /// Whether records may be folded into parts on their way, if each window fires once.
-    const MAY_COMBINE: bool = matches!(Self::Reducer::REGROUP, Regroup::Exact)
-        && Self::Policy::AT_END
-        && !Self::Late::KEEPS;
+    const MAY_COMBINE: bool = Self::Policy::AT_END
+        && match Self::WHOLE_PANES {
+            false => !Self::Late::KEEPS,
+            // Memory that one thread allocates and another frees costs more than is gained.
+            true => {
+                Self::Reducer::RUNS_AHEAD
+                    && Self::Late::FAILS
+                    && !std::mem::needs_drop::<Acc<Self>>()
+            }
+        };
+    /// See [`Operator::WHOLE_PANES`](crate::operator::Operator::WHOLE_PANES).
+    const WHOLE_PANES: bool = !matches!(Self::Reducer::REGROUP, Regroup::Exact);
 
     /// The reducer.
     fn reducer(&self) -> &Self::Reducer;
@@ -171,7 +180,7 @@ pub trait WindowRules: Send + Sync + Sized {
         let added = self
             .reducer()
             .add(part, value, Arrival { time, position: 0 });
-        added.expect("an exact fold cannot overflow within a chunk");
+        added.expect("a fold that runs ahead cannot fail within a chunk");
     }
 
     /// An empty window.

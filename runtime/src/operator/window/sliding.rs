@@ -303,6 +303,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     type State = State<W>;
     type Saved = Saved<Acc<W>, CellOf<W>>;
     const MAY_COMBINE: bool = W::MAY_COMBINE;
+    const WHOLE_PANES: bool = W::WHOLE_PANES;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add(

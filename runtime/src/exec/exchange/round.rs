@@ -1,0 +1,269 @@
+//! A *round*: the partitions take all the pieces that wait, and their results go down.
+
+use std::time::Instant;
+
+use super::collate::Stretch;
+use super::collector::{Collector, Turn};
+use super::feed::Feed;
+use super::outlet::{Outlet, Replay};
+use super::piece::{Lane, Piece, Row};
+use super::tactics::Sample;
+use super::trail::Trail;
+use super::{Exchange, Partition};
+use crate::Timestamp;
+use crate::exec::Downstream;
+use crate::flow::{Flow, Halt};
+use crate::operator::{Key, Operator};
+
+/// The fewest rows that are worth a round of the partitions, and the most bytes of rows that may
+/// wait for one.
+const FEWEST_ROWS: usize = 1 << 16;
+const MOST_BYTES: usize = 24 << 20;
+const MOST_PIECES: usize = 128;
+
+/// A round that should take less than this stays on the calling thread.
+const PARALLEL_NANOS: f64 = 50_000.0;
+
+/// The pieces that the partitions have not yet taken.
+pub(super) struct Waiting<P> {
+    /// With the positions at which they start, and how many records they hold.
+    pieces: Vec<(u64, usize, P)>,
+    rows: usize,
+    enough_rows: usize,
+    trail: Trail,
+    /// What a row, or a piece of state when something fires, cost in the last round.
+    nanos_per_unit: f64,
+}
+
+impl<P> Waiting<P> {
+    pub(super) fn new() -> Self {
+        Self {
+            pieces: Vec::new(),
+            rows: 0,
+            enough_rows: FEWEST_ROWS,
+            trail: Trail::default(),
+            nanos_per_unit: PARALLEL_NANOS,
+        }
+    }
+}
+
+impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, K, O, D> {
+    /// Puts a sealed piece after all that came before it.
+    pub(super) fn enqueue(&mut self, piece: Piece<B, K, O>) {
+        let Waiting {
+            trail,
+            rows,
+            pieces,
+            ..
+        } = &mut self.waiting;
+        let (base, len) = (self.position, piece.contents.len);
+        trail.append(&piece.contents.trail, base, self.watermark);
+        self.watermark = trail
+            .steps
+            .last()
+            .map_or(self.watermark, |step| step.watermark);
+        *rows += len as usize;
+        self.position += u64::from(len);
+        pieces.push((base, piece.records(), piece));
+    }
+
+    pub(super) fn enqueue_open(&mut self) {
+        self.open.contents.seal();
+        if self.open.contents.len > 0 {
+            let fresh = self.fresh_piece();
+            let open = std::mem::replace(&mut self.open, fresh);
+            self.enqueue(open);
+        }
+    }
+
+    #[inline]
+    pub(super) fn round_if_enough(&mut self) -> Flow {
+        let Waiting {
+            rows,
+            enough_rows,
+            pieces,
+            ..
+        } = &self.waiting;
+        if rows + (self.open.contents.len as usize) < *enough_rows && pieces.len() < MOST_PIECES {
+            return Ok(());
+        }
+        self.round()
+    }
+
+    /// Feeds the partitions all that waits. After a halt the rest of it is dropped.
+    #[inline(never)]
+    pub(super) fn round(&mut self) -> Flow {
+        self.enqueue_open();
+        if self.waiting.pieces.is_empty() {
+            return Ok(());
+        }
+        if O::MAY_COMBINE && O::WHOLE_PANES {
+            self.note_pace();
+        }
+        let flow = if self.partitions.len() == 1 {
+            self.feed_one()
+        } else {
+            self.feed_all()
+        };
+        for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
+            let (was_combining, fed) = (piece.is_combining, piece.reset());
+            if was_combining && !O::WHOLE_PANES {
+                self.tactics.combined(records, fed);
+            }
+            self.spare.push(piece);
+        }
+        self.waiting.trail.clear();
+        self.waiting.rows = 0;
+        flow.inspect_err(|_| self.has_halted = true)
+    }
+
+    fn note_pace(&mut self) {
+        let (before, operator) = (self.books.watermark, &self.shared.operator);
+        if before > Timestamp::MIN {
+            let firing = operator.grain(before);
+            let pane = operator.grain(firing).duration_since(firing).as_nanos() as f64;
+            let edges = self.watermark.duration_since(before).as_nanos() as f64
+                / (2.0 * pane + self.shared.lead as f64);
+            self.tactics.moved(
+                self.waiting
+                    .pieces
+                    .iter()
+                    .map(|(_, records, _)| records)
+                    .sum(),
+                edges,
+            );
+        }
+    }
+
+    fn feed_one(&mut self) -> Flow {
+        let Waiting { pieces, trail, .. } = &mut self.waiting;
+        let out = Replay {
+            outlet: Outlet::new(&mut self.down, &mut self.books),
+            origins: trail.origins_from(0),
+        };
+        let mut feed = Feed {
+            operator: &self.shared.operator,
+            state: &mut self.partitions[0].state,
+            steps: &trail.steps,
+            out,
+        };
+        let (start, mut sample) = (Instant::now(), Sample::default());
+        for (base, records, Piece { contents, time, .. }) in pieces {
+            let lane = &mut contents.lanes[0];
+            feed.prefetch(lane.len());
+            feed.lane(lane, &contents.dictionary, *base)?;
+            sample.records += *records;
+            sample.parallel += *time;
+        }
+        feed.finish()?;
+        (sample.serial, sample.results) = (start.elapsed(), feed.out.outlet.results);
+        self.tactics.fed_one(sample, &self.run);
+        Ok(())
+    }
+
+    fn feed_all(&mut self) -> Flow {
+        let failure = self.run_partitions()?;
+        self.books.watermark = self.watermark;
+        let mut output = Stretch::new(
+            self.partitions
+                .iter_mut()
+                .map(|partition| &mut partition.results),
+            &self.waiting.trail,
+            self.shared.forwards_watermarks,
+        );
+        if let Some((turn, _)) = failure {
+            output = output.split_through(turn);
+        }
+        let flow = self
+            .dispatcher
+            .dispatch(&mut self.down, |wanted, _| output.take_front(wanted));
+        self.partitions
+            .iter_mut()
+            .for_each(|partition| partition.results.clear());
+        // A partition that is read from memory should get several rows for each piece of state.
+        self.waiting.enough_rows = (2 * self.state_len())
+            .max(FEWEST_ROWS)
+            .min(MOST_BYTES / size_of::<Row<K, O::In>>());
+        flow.and(failure.map_or(Ok(()), |(_, halt)| Err(halt)))
+    }
+
+    /// Returns the first failure, in the order of the output.
+    fn run_partitions(&mut self) -> Result<Option<(Turn, Halt)>, Halt> {
+        let (operator, reporter) = (&self.shared.operator, &self.books.reporter);
+
+        let fires = self
+            .partitions
+            .iter()
+            .any(|partition| operator.due(&partition.state) <= self.watermark);
+        let units = (self.waiting.rows + if fires { self.state_len() } else { 0 }) as f64;
+
+        let (pieces, trail, first_watermark) = (
+            &mut self.waiting.pieces,
+            &self.waiting.trail,
+            self.books.watermark,
+        );
+        let steps = trail.coarse_steps(first_watermark, |watermark| operator.grain(watermark));
+        let mut pieces: Vec<_> = pieces
+            .iter_mut()
+            .map(|(base, _, Piece { contents, .. })| {
+                (contents.lanes.iter_mut(), &contents.dictionary, *base)
+            })
+            .collect();
+        let tasks = self.partitions.iter_mut().map(|partition| {
+            let lanes = pieces.iter_mut().filter_map(|(lanes, dictionary, base)| {
+                Some((
+                    lanes.next().filter(|lane| lane.len() > 0)?,
+                    *dictionary,
+                    *base,
+                ))
+            });
+            (partition, lanes.collect::<Vec<_>>())
+        });
+        let work = |(partition, lanes): (&mut Partition<O::State, O::Out>, Vec<_>)| {
+            let out = Collector::new(&mut partition.results, trail, first_watermark, reporter);
+            let mut feed = Feed {
+                operator,
+                state: &mut partition.state,
+                steps: &steps,
+                out,
+            };
+            feed.prefetch(
+                lanes
+                    .iter()
+                    .map(|(lane, ..): &(&mut Lane<_, _, _>, _, _)| lane.len())
+                    .sum(),
+            );
+            let flow = lanes
+                .into_iter()
+                .try_for_each(|(lane, dictionary, base)| feed.lane(lane, dictionary, base))
+                .and_then(|()| feed.finish());
+            (
+                feed.out.summary,
+                flow.err().map(|halt| (feed.out.turn, halt)),
+            )
+        };
+        let mut first_failure: Option<(Turn, Halt)> = None;
+        let mut note = |(summary, failure)| {
+            self.books.summary += summary;
+            first_failure = first_failure
+                .take()
+                .into_iter()
+                .chain(failure)
+                .min_by_key(|(turn, _)| *turn);
+        };
+
+        let start = Instant::now();
+        if units * self.waiting.nanos_per_unit < PARALLEL_NANOS
+            && self.run.tuning.strategy.is_none()
+        {
+            tasks.map(work).for_each(note);
+        } else {
+            self.run.pool.each(tasks, work, |outcome| {
+                note(outcome);
+                Ok(())
+            })?;
+        }
+        self.waiting.nanos_per_unit = start.elapsed().as_nanos() as f64 / units;
+        Ok(first_failure)
+    }
+}
