@@ -88,7 +88,7 @@ fn forks_and_joins_as_mermaid() {
             s6["<b>connect</b><br>reads the input with the lower watermark, the first on a tie"]
             s2 --> s6
             s5 --> s6
-            s7["<b>key#95;by(id) #124; join(#8230;, tumbling 1d, zone #34;Europe/Berlin#34;) #124; on#95;late(#8230;)</b><br>tumbling 1d in Europe/Berlin#58; a table of keys for each window, fired at the window#39;s end<br>crossing threads#58; the key, the time and the whole record (48 bytes)<br>each key#39;s records are taken one by one, in arrival order, since grouping could change the result<br>one partition while a record costs less than moving it, then several by key hash"]
+            s7["<b>key#95;by(id) and key#95;by(#8230;) #124; join(#8230;, tumbling 1d, zone #34;Europe/Berlin#34;) #124; on#95;late(#8230;)</b><br>tumbling 1d in Europe/Berlin#58; a table of keys for each window, fired at the window#39;s end<br>crossing threads#58; the key, the time and the whole record (48 bytes)<br>each key#39;s records are taken one by one, in arrival order, since grouping could change the result<br>one partition while a record costs less than moving it, then several by key hash"]
             s6 --> s7
             s8["<b>on#95;late</b>"]
             s7 --> s8

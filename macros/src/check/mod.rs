@@ -207,7 +207,7 @@ impl Checker {
         label: String,
         merge: Merge,
         other: Pipeline,
-        key: Option<keyed::Key>,
+        mut key: Option<keyed::Key>,
     ) -> Checked {
         if self.role == Role::Branch {
             return refuse(span, "a branch cannot take a second input; merge before it");
@@ -219,6 +219,11 @@ impl Checker {
         if let Err(stop) = outcome {
             self.abandon(span, Some(other.head), checker.line);
             return Err(stop);
+        }
+        if let Some((key, other)) = key.as_mut().zip(checker.key)
+            && key.labels[0] != other.labels[0]
+        {
+            key.labels[0] += &format!(" and {}", other.labels[0]);
         }
         let other = Flow {
             head: other.head,

@@ -36,7 +36,9 @@ impl<B, K: Key + Storable, O: Operator<K, Saved: Storable>> Keyed<B, K, O> {
     fn identity(&self, timing: Timing) -> Identity {
         let mut identity = Identity::default();
         self.operator.identify(&mut identity);
-        for stage in self.label.split(" | ") {
+        // Two inputs may each have their own `key_by`.
+        let stages = self.label.split(" | ");
+        for stage in stages.flat_map(|stage| stage.split(" and ")) {
             match stage.split('(').next().unwrap_or(stage) {
                 "key_by" => identity.add(
                     "the key",
