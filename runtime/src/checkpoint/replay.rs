@@ -5,7 +5,46 @@ use crate::{Error, Source};
 
 /// A [`Source`] that can go on from where it once was, as `.checkpoint` needs.
 ///
-/// `docs/checkpoints.md` has an example.
+/// ```
+/// use fuseline::prelude::*;
+/// use fuseline::source::{Next, SourceContext};
+/// use fuseline::{Error, Replay, Source};
+///
+/// struct Countdown(u32);
+///
+/// impl Source for Countdown {
+///     type Item = u32;
+///     type Chunk = Vec<u32>;
+///
+///     fn is_live(&self) -> bool {
+///         false
+///     }
+///
+///     fn next_chunk(&mut self, _: &mut SourceContext<'_>) -> Result<Next<Vec<u32>>, Error> {
+///         let Some(next) = self.0.checked_sub(1) else { return Ok(Next::End) };
+///         self.0 = next;
+///         Ok(Next::Chunk(vec![next]))
+///     }
+/// }
+///
+/// impl Replay for Countdown {
+///     type Cursor = u32;
+///
+///     fn resume(&mut self, cursor: Option<u32>) -> Result<(), Error> {
+///         self.0 = cursor.unwrap_or(self.0);
+///         Ok(())
+///     }
+///
+///     fn cursor(&mut self) -> Result<u32, Error> {
+///         Ok(self.0)
+///     }
+/// }
+///
+/// let folder = tempfile::tempdir()?;
+/// let numbers = pipeline!(Countdown(3)).checkpoint(&folder, std::time::Duration::from_secs(1));
+/// assert_eq!(numbers.collect()?, [2, 1, 0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read again after a restart",
     label = "needs a source that can be replayed",
