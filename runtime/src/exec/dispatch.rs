@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::pace::Pace;
-use super::{Ahead, Downstream, Run, Strategy};
+use super::{Ahead, CACHED, Downstream, Run, Strategy};
 use crate::flow::{Batch, Event, Flow, Play, Push};
 
 /// How many chunks per thread may be on their way.
-const AHEAD: usize = 3;
+const AHEAD: usize = 4;
 
 /// A stretch of a stream that any thread can push.
 pub(super) trait Playable<T>: Play<T> + Send {
@@ -98,10 +98,11 @@ impl Dispatcher {
         since: &mut Instant,
         mut next: impl FnMut(&Self, &D) -> Option<C>,
     ) -> Flow {
-        let ahead = if self.run.pool.threads() == 1 {
-            1
-        } else {
-            AHEAD
+        // Each piece that is out has memory of its own, and large ones have much.
+        let ahead = match self.run.pool.threads() {
+            1 => 1,
+            _ if down.appetite().chunk > CACHED => AHEAD / 2,
+            _ => AHEAD,
         };
         Rc::clone(&self.run).pool.in_order(
             &mut (self, down),
