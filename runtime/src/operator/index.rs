@@ -4,31 +4,7 @@
 //! instructions of a SwissTable probe. It pays for that with space, which is cheap here, since a
 //! word is four bytes and the entries lie elsewhere.
 
-use std::hash::{BuildHasher, Hash};
-use std::sync::LazyLock;
-
-use foldhash::fast::{FixedState, RandomState};
-
 use crate::hints::{fetch, rarely};
-
-/// Hashes keys. The seed is random, and the same throughout the process, so that one hash serves
-/// to choose a partition and to search any table. Nothing is ever read in order of hash.
-#[derive(Clone)]
-pub(crate) struct Hasher(FixedState);
-
-impl Default for Hasher {
-    fn default() -> Self {
-        static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::default().hash_one(0));
-        Self(FixedState::with_seed(*SEED))
-    }
-}
-
-impl Hasher {
-    #[inline(always)]
-    pub(crate) fn hash_one(&self, key: &impl Hash) -> u64 {
-        self.0.hash_one(key)
-    }
-}
 
 const EMPTY: u32 = u32::MAX;
 /// Up to this many words, an index is kept very empty.

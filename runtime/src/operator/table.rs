@@ -1,7 +1,7 @@
 use std::mem::needs_drop;
 
-use super::index::{Hasher, Index};
-use super::{Key, lend};
+use super::index::Index;
+use super::{Hasher, Key, lend};
 use crate::hints::{fetch, fetch_to_write, prefetch, rarely};
 
 /// A map whose entries have *slots*, in order of insertion. So nothing that is read from it depends

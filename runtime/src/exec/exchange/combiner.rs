@@ -13,7 +13,7 @@
 
 use std::convert::Infallible;
 
-use super::piece::partition_of;
+use super::contents::partition_of;
 use crate::Timestamp;
 use crate::aggregate::Arrival;
 use crate::flow::Flow;

@@ -3,7 +3,7 @@
 use std::vec::Drain;
 
 use super::combiner::Pane;
-use super::piece::{Dictionary, Lane, Row};
+use super::contents::{Dictionary, Lane, Row};
 use super::trail::Step;
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};

@@ -8,6 +8,7 @@
 mod collate;
 mod collector;
 mod combiner;
+mod contents;
 mod direct;
 mod faults;
 mod feed;
@@ -29,11 +30,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use collector::Emitted;
+use contents::partition_of;
 use direct::Direct;
 pub(super) use faults::late_error;
 pub use key_by::KeyBy;
 use outlet::{Books, Outlet};
-use piece::{Piece, partition_of};
+use piece::Piece;
 use round::Waiting;
 pub use stage::Keyed;
 use tactics::Tactics;

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use super::collate::Stretch;
 use super::collector::{Collector, Turn};
+use super::contents::{Lane, Row};
 use super::feed::Feed;
 use super::outlet::{Outlet, Replay};
-use super::piece::{Lane, Piece, Row};
+use super::piece::Piece;
 use super::tactics::Sample;
 use super::trail::Trail;
 use super::{Exchange, Partition};
@@ -64,7 +65,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .map_or(self.watermark, |step| step.watermark);
         *rows += len as usize;
         self.position += u64::from(len);
-        pieces.push((base, piece.records(), piece));
+        pieces.push((base, piece.contents.records(), piece));
     }
 
     pub(super) fn enqueue_open(&mut self) {

@@ -63,9 +63,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         }
     }
 
+    /// If not, no code is made for them.
+    const MAY_USE_PANES: bool = !matches!(W::Reducer::REGROUP, Regroup::Never) && W::Policy::AT_END;
+
     #[inline]
     fn uses_panes(&self) -> bool {
-        W::Reducer::REGROUP != Regroup::Never && self.rules.fires_once() && self.slide <= self.size
+        Self::MAY_USE_PANES && self.rules.fires_once() && self.slide <= self.size
     }
 
     /// The start of the first window that ends after `time`.
@@ -379,7 +382,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         arrival: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
-        if !self.uses_panes() {
+        if !Self::MAY_USE_PANES || !self.uses_panes() {
             return lend(key, |key| {
                 self.spread(&mut state.windows, key, value, arrival, out)
             });
@@ -402,7 +405,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     ) -> Flow {
         let passed = state.windows.watermark;
         state.windows.advance(&self.rules, watermark, out)?;
-        if watermark < state.due {
+        if !Self::MAY_USE_PANES || watermark < state.due {
             return Ok(());
         }
         self.fire(state, passed, out)
