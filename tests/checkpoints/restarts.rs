@@ -97,14 +97,14 @@ fn closed_sessions_leave_a_near_empty_checkpoint() {
         ts: number as i64 * 10,
         vc: 0,
     };
-    let rows = Script::new((0..50_000).map(row).collect(), 50_000, &control);
+    let rows = Script::new((0..1_000_000).map(row).collect(), 1_000_000, &control);
     let sessions = pipeline!(rows | event_time(ts in ms, max_delay 0s) | key_by(id) | window(session 5ms) | aggregate(Count));
     let summary = sessions
         .control(&control)
         .checkpoint(&folder, SELDOM)
         .for_each(drop)
         .unwrap();
-    assert_eq!((summary.records_out, summary.is_suspended), (49_999, true));
+    assert_eq!((summary.records_out, summary.is_suspended), (999_999, true));
     assert!(folder.path().join("checkpoint").metadata().unwrap().len() < 2_000);
 }
 
