@@ -68,12 +68,13 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         lists.results.push_back(None);
     }
 
-    /// Counts in another helper, unless there are `most`. The caller must then start it.
+    /// Counts in another helper, if a task waits and there are fewer than `most`. The caller must
+    /// then start it.
     pub(super) fn hire(&self, most: usize) -> bool {
         let mut lists = self.lists();
-        let has_room = lists.helpers < most;
-        lists.helpers += usize::from(has_room);
-        has_room
+        let is_needed = lists.helpers < most.min(lists.tasks.len());
+        lists.helpers += usize::from(is_needed);
+        is_needed
     }
 
     /// Waits a moment for them. The scope would put this thread to sleep.
@@ -92,15 +93,15 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         consume(result).inspect_err(|_| self.lists().tasks.clear())
     }
 
-    /// A helper leaves when no task is waiting. It never blocks, so other work can have its thread.
-    pub(super) fn help(&self) {
+    /// A helper leaves when no task is waiting, or it `is_called_away`. It never blocks, so other
+    /// work can have its thread.
+    pub(super) fn help(&self, is_called_away: &dyn Fn() -> bool) {
         let mut lists = self.lists();
-        while let Some(task) = (self.pick)(&mut lists.tasks) {
+        while !is_called_away()
+            && let Some(task) = (self.pick)(&mut lists.tasks)
+        {
             drop(lists);
-            drop(self.perform(task));
-            // The caller may be waiting, within `consume`, for help with another board.
-            rayon::yield_now();
-            lists = self.lists();
+            lists = self.perform(task);
         }
         lists.helpers -= 1;
     }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -11,11 +12,18 @@ use crate::flow::Flow;
 
 const MAX_THREADS: usize = 4_096;
 
+/// A helper's work, given a test of whether an inner scope needs its thread.
+type Help<'a> = dyn Fn(&dyn Fn() -> bool) + Sync + 'a;
+/// The calling thread's work, given the means to start a helper.
+type Lead<'a> = dyn FnMut(&dyn Fn()) -> Flow + 'a;
+
 /// The threads of a run. The calling thread is one of them; the others are rayon's.
 pub(super) struct Pool {
     threads: Option<usize>,
     /// Built when first needed, so that a small job starts no thread.
     own: OnceCell<ThreadPool>,
+    /// How many scopes are open. Each but the last is waiting for the next to end.
+    depth: AtomicUsize,
 }
 
 impl Pool {
@@ -23,6 +31,7 @@ impl Pool {
         Self {
             threads,
             own: OnceCell::new(),
+            depth: AtomicUsize::new(0),
         }
     }
 
@@ -53,14 +62,17 @@ impl Pool {
     ) -> Flow {
         let board = Board::new(work, VecDeque::pop_back);
         let count = tasks.enumerate().map(|task| board.post(task)).count();
-        self.scope(&|| board.help(), &mut |start_helper| {
-            while board.hire(self.threads().min(count).saturating_sub(1)) {
-                start_helper();
-            }
-            (0..count).try_for_each(|_| board.consume_next(&mut consume))?;
-            board.let_helpers_leave();
-            Ok(())
-        })
+        self.scope(
+            &|is_called_away| board.help(is_called_away),
+            &mut |start_helper| {
+                while board.hire(self.threads().min(count).saturating_sub(1)) {
+                    start_helper();
+                }
+                (0..count).try_for_each(|_| board.consume_next(&mut consume))?;
+                board.let_helpers_leave();
+                Ok(())
+            },
+        )
     }
 
     /// Maps the tasks that `produce` gives through `work`, on all threads, and gives the results
@@ -76,33 +88,51 @@ impl Pool {
     ) -> Flow {
         let threads = self.threads();
         let board = Board::new(work, VecDeque::pop_front);
-        self.scope(&|| board.help(), &mut |start_helper| {
-            let (mut produced, mut consumed, mut is_exhausted) = (0, 0, false);
-            loop {
-                while !is_exhausted && produced - consumed < ahead * threads {
-                    let Some(task) = produce(state) else {
-                        is_exhausted = true;
-                        break;
-                    };
-                    board.post((produced, task));
-                    if board.hire(threads - 1) {
+        self.scope(
+            &|is_called_away| board.help(is_called_away),
+            &mut |start_helper| {
+                let hire = || {
+                    while board.hire(threads - 1) {
                         start_helper();
                     }
-                    produced += 1;
+                };
+                let (mut produced, mut consumed, mut is_exhausted) = (0, 0, false);
+                loop {
+                    hire();
+                    while !is_exhausted && produced - consumed < ahead * threads {
+                        let Some(task) = produce(state) else {
+                            is_exhausted = true;
+                            break;
+                        };
+                        board.post((produced, task));
+                        hire();
+                        produced += 1;
+                    }
+                    if consumed == produced {
+                        board.let_helpers_leave();
+                        return Ok(());
+                    }
+                    consumed += 1;
+                    board.consume_next(|result| consume(state, result))?;
                 }
-                if consumed == produced {
-                    board.let_helpers_leave();
-                    return Ok(());
-                }
-                consumed += 1;
-                board.consume_next(|result| consume(state, result))?;
-            }
-        })
+            },
+        )
     }
 
     /// Runs `lead` here, with the means to start `help` on another thread, and waits for both. It is
     /// not generic, so that users do not compile it for each stage.
-    fn scope(&self, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut(&dyn Fn()) -> Flow) -> Flow {
+    fn scope(&self, help: &Help<'_>, lead: &mut Lead<'_>) -> Flow {
+        let depth = &self.depth;
+        let outer = depth.fetch_add(1, Ordering::Relaxed);
+        let flow = self.in_rayon(
+            &|| help(&|| depth.load(Ordering::Relaxed) > outer + 1),
+            lead,
+        );
+        depth.store(outer, Ordering::Relaxed);
+        flow
+    }
+
+    fn in_rayon(&self, help: &(dyn Fn() + Sync), lead: &mut Lead<'_>) -> Flow {
         let helpers = match self.threads {
             None => return rayon::in_place_scope(|scope| lead(&|| scope.spawn(|_| help()))),
             Some(1) => return lead(&|| unreachable!("one thread hires no helper")),

@@ -43,7 +43,7 @@ impl<L> SortByTime<L> {
         input: &Nature,
         down: D,
         run: &Rc<Run>,
-    ) -> Result<InOrder<Sorting<T, L>, L::Out, D>, Error>
+    ) -> Result<Started<T, L, D>, Error>
     where
         L: OnLate<T, T>,
     {
@@ -59,6 +59,8 @@ impl<L> SortByTime<L> {
         Ok(InOrder::new(sorting, down, run))
     }
 }
+
+type Started<T, L, D> = InOrder<Sorting<T, L>, <L as OnLate<T, T>>::Out, D>;
 
 pub(super) struct Sorting<T, L> {
     pub(super) waiting: BTreeMap<Arrival, (T, Origin)>,
