@@ -1,12 +1,12 @@
 //! `join(…, between a..=b)`.
 
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::per_key::Visit;
+use super::sorted::Sorted;
 use super::window::JoinKind;
 use super::{Logic, OnLate, Output};
 use crate::aggregate::Arrival;
@@ -25,8 +25,8 @@ pub struct IntervalJoin<A, B, J, L> {
 #[derive(Serialize, Deserialize)]
 pub struct Waiting<A, B> {
     /// With whether it has been paired.
-    left: BTreeMap<Arrival, (A, bool)>,
-    right: BTreeMap<Arrival, B>,
+    left: Sorted<Arrival, (A, bool)>,
+    right: Sorted<Arrival, B>,
 }
 
 fn arrivals(from: Timestamp, to: Timestamp) -> RangeInclusive<Arrival> {
@@ -56,6 +56,48 @@ impl<A, B, J, L> IntervalJoin<A, B, J, L> {
     fn right_expires(&self, time: Timestamp) -> Timestamp {
         time.minus(self.lower.min(0))
     }
+}
+
+impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, B, J, L> {
+    /// Where no late record is let in, one that has expired can find no partner. So it need not be
+    /// dropped on time, unless that gives a result: its key's next record can drop it.
+    const IS_PROMPT: [bool; 2] = [!L::FAILS || J::HAS_LEFT_ONLY, !L::FAILS];
+
+    /// Drops the records that expire by `time`.
+    #[inline]
+    fn drop_expired<K>(
+        &self,
+        waiting: &mut Waiting<A, B>,
+        time: Timestamp,
+        out: &mut impl Output<K, L::Out>,
+    ) -> Flow {
+        while waiting
+            .right
+            .first()
+            .is_some_and(|first| self.right_expires(first.time) <= time)
+        {
+            waiting.right.pop_first();
+        }
+        while waiting
+            .left
+            .first()
+            .is_some_and(|first| self.left_expires(first.time) <= time)
+        {
+            if let Some((_, (left, false))) = waiting.left.pop_first()
+                && let Some(alone) = J::left_only(|| left)
+            {
+                out.emit(L::result(alone), time)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The record whose expiry is the next that must be seen to.
+#[inline]
+fn next_to_expire<V>(side: &Sorted<Arrival, V>, is_prompt: bool) -> Option<Timestamp> {
+    let next = if is_prompt { side.first() } else { side.last() };
+    next.map(|arrival| arrival.time)
 }
 
 impl<K, A: Clone + Send, B: Clone + Send, J, L> Logic<K> for IntervalJoin<A, B, J, L>
@@ -95,8 +137,8 @@ where
 
     fn create(&self) -> Waiting<A, B> {
         Waiting {
-            left: BTreeMap::new(),
-            right: BTreeMap::new(),
+            left: Sorted::default(),
+            right: Sorted::default(),
         }
     }
 
@@ -122,12 +164,15 @@ where
         if is_late {
             return L::late(key, Some(record), 1, time, out).map(|()| None);
         }
+        if L::FAILS {
+            self.drop_expired(waiting, watermark, out)?;
+        }
         match record {
             Either::Left(left) => {
                 let mut is_paired = false;
                 for (other, right) in waiting
                     .right
-                    .range(arrivals(time.plus(self.lower), time.plus(self.upper)))
+                    .range_mut(arrivals(time.plus(self.lower), time.plus(self.upper)))
                 {
                     is_paired = true;
                     out.emit(
@@ -136,7 +181,8 @@ where
                     )?;
                 }
                 waiting.left.insert(arrival, (left, is_paired));
-                Ok(Some(self.left_expires(time)))
+                Ok(next_to_expire(&waiting.left, Self::IS_PROMPT[0])
+                    .map(|time| self.left_expires(time)))
             }
             Either::Right(right) => {
                 let partners = arrivals(time.minus(self.upper), time.minus(self.lower));
@@ -148,22 +194,17 @@ where
                     )?;
                 }
                 waiting.right.insert(arrival, right);
-                Ok(Some(self.right_expires(time)))
+                Ok(next_to_expire(&waiting.right, Self::IS_PROMPT[1])
+                    .map(|time| self.right_expires(time)))
             }
         }
     }
 
     fn due(&self, waiting: &Waiting<A, B>) -> Option<Timestamp> {
-        let left = waiting
-            .left
-            .keys()
-            .next()
-            .map(|first| self.left_expires(first.time));
-        let right = waiting
-            .right
-            .keys()
-            .next()
-            .map(|first| self.right_expires(first.time));
+        let left =
+            next_to_expire(&waiting.left, Self::IS_PROMPT[0]).map(|time| self.left_expires(time));
+        let right =
+            next_to_expire(&waiting.right, Self::IS_PROMPT[1]).map(|time| self.right_expires(time));
         left.into_iter().chain(right).min()
     }
 
@@ -173,22 +214,10 @@ where
         time: Timestamp,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
-        let expired = waiting
-            .left
-            .first_entry()
-            .filter(|first| self.left_expires(first.key().time) == time);
-        let Some(expired) = expired else {
-            waiting.right.pop_first();
-            return Ok(());
-        };
-        let (left, is_paired) = expired.remove();
-        match J::left_only(|| left) {
-            Some(alone) if !is_paired => out.emit(L::result(alone), time),
-            _ => Ok(()),
-        }
+        self.drop_expired(waiting, time, out)
     }
 
     fn is_vacant(&self, waiting: &Waiting<A, B>) -> bool {
-        waiting.left.is_empty() && waiting.right.is_empty()
+        waiting.left.first().or(waiting.right.first()).is_none()
     }
 }

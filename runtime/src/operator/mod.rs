@@ -23,6 +23,7 @@ mod process;
 mod reducer;
 mod reductions;
 mod rolling;
+mod sorted;
 mod table;
 mod timeline;
 mod timers;

@@ -1,7 +1,6 @@
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::sorted::Sorted;
 use crate::Timestamp;
 
 /// One key's values by time. Most keys have one, which is kept inline, and few have more than two.
@@ -13,7 +12,7 @@ pub struct Timeline<V> {
 
 struct Earlier<V> {
     first: (Timestamp, V),
-    others: BTreeMap<Timestamp, V>,
+    others: Sorted<Timestamp, V>,
 }
 
 impl<V> Default for Timeline<V> {
@@ -53,14 +52,14 @@ impl<V> Timeline<V> {
             .earlier
             .as_deref()
             .filter(|earlier| earlier.first.0 <= limit)?;
-        let other = others.range(..=limit).next_back();
-        Some(other.map_or(lent(first), |(time, value)| (*time, value)))
+        others.at_or_before(limit).or(Some(lent(first)))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Timestamp, &V)> {
         let earlier = self.earlier.iter().flat_map(|earlier| {
-            let others = earlier.others.iter().map(|(time, value)| (*time, value));
-            [lent(&earlier.first)].into_iter().chain(others)
+            [lent(&earlier.first)]
+                .into_iter()
+                .chain(earlier.others.iter())
         });
         earlier.chain(self.latest.iter().map(lent))
     }
@@ -91,7 +90,7 @@ impl<V> Timeline<V> {
         let Some(Earlier { first, others }) = self.earlier.as_deref_mut() else {
             self.earlier = Some(Box::new(Earlier {
                 first: entry,
-                others: BTreeMap::new(),
+                others: Sorted::default(),
             }));
             return;
         };
@@ -121,7 +120,7 @@ impl<V> Timeline<V> {
         }
         let (latest, earlier) = (self.latest.as_mut()?, self.earlier.as_mut()?);
         if time != latest.0 {
-            return earlier.others.remove(&time);
+            return earlier.others.remove(time);
         }
         let next = earlier
             .others

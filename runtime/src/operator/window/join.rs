@@ -12,6 +12,8 @@ use crate::operator::{Reducer, WindowEmitter};
 pub trait JoinKind<A, B>: Send + Sync {
     /// A result.
     type Pair: Send;
+    /// Whether `left_only` gives anything.
+    const HAS_LEFT_ONLY: bool = true;
 
     /// The result for two partners.
     fn both(left: A, right: B) -> Self::Pair;
@@ -32,6 +34,7 @@ pub struct Inner;
 
 impl<A: Send, B: Send> JoinKind<A, B> for Inner {
     type Pair = (A, B);
+    const HAS_LEFT_ONLY: bool = false;
 
     fn both(left: A, right: B) -> Self::Pair {
         (left, right)
