@@ -43,14 +43,20 @@ pub fn ms(millis: i64) -> Duration {
 impl Trial {
     fn new(seed: u64) -> Self {
         let mut dice = fastrand::Rng::with_seed(seed);
-        let (keys, disorder) = (dice.u32(1..8), [0, 4, 12][dice.usize(..3)]);
+        // The engine tidies its tables and plans its timers only when there are hundreds of keys.
+        let is_crowded = seed % 16 == 15;
+        let (keys, records, ticks) = match is_crowded {
+            true => (900, 1_500..2_000, 24),
+            false => (dice.u32(1..8), 0..120, 2),
+        };
+        let disorder = [0, 4, 12][dice.usize(..3)];
         let mut input = |is_right| {
             let mut now = dice.i64(-60..20);
-            let readings = (0..dice.u32(..120)).map(|index| {
-                now += if dice.u8(..40) == 0 {
+            let readings = (0..dice.u32(records.clone())).map(|index| {
+                now += if dice.u32(..20 * ticks) == 0 {
                     dice.i64(0..300)
                 } else {
-                    dice.i64(0..2)
+                    i64::from(dice.u32(..ticks) == 0)
                 };
                 let behind = if dice.u8(..30) == 0 {
                     4 * disorder
@@ -69,7 +75,7 @@ impl Trial {
             readings.collect()
         };
         let (left, right) = (input(false), input(true));
-        Self {
+        let trial = Self {
             left,
             right,
             delay: dice.i64(0..14) * GRAIN,
@@ -80,6 +86,19 @@ impl Trial {
             period: dice.i64(1..9) * GRAIN,
             count: dice.usize(1..6),
             step: dice.usize(1..5),
+        };
+        if !is_crowded {
+            return trial;
+        }
+        Self {
+            // Every other time no record is late, so that the run gets to the end.
+            delay: if seed % 32 == 15 {
+                4 * disorder * GRAIN
+            } else {
+                trial.delay
+            },
+            slide: trial.slide.max(trial.size / GRAIN / 3 * GRAIN),
+            ..trial
         }
     }
 }

@@ -13,7 +13,13 @@ impl Setting {
     /// 1, 2 and 7 threads: left to the engine, and with each strategy forced at several chunk sizes
     /// and numbers of partitions.
     pub fn all() -> impl Iterator<Item = Self> {
-        let shapes = [(1, Some(3)), (2, None), (7, Some(1)), (64, Some(16))];
+        let shapes = [
+            (1, Some(3)),
+            (2, None),
+            (7, Some(1)),
+            (64, Some(16)),
+            (500, Some(5)),
+        ];
         let forced = Strategy::ALL.into_iter().flat_map(move |strategy| {
             shapes.map(|(chunk, partitions)| Tuning {
                 chunk: Some(chunk),
