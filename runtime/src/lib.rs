@@ -63,7 +63,7 @@
 //! | `gzip`, `zstd` | `.gz` and `.zst` files |
 //! | `parquet`, `kafka` | `read_parquet`, `write_parquet`, `read_kafka`, `write_kafka` |
 //! | `async` | a `futures::Stream` as the source, and `.stream()` |
-//! | `checkpoint` | `.checkpoint(dir, every)` |
+//! | `checkpoint`, `cluster` | `.checkpoint(dir, every)`, `.cluster(…)` |
 //! | `chrono` | `chrono`'s types as event time |
 //! | `progress`, `tracing` | `.progress()`; events through `tracing` |
 

@@ -36,3 +36,16 @@ fn the_readme_quotes_real_output() {
     assert!(readme.contains(include_str!("../examples/water_sensors.txt")));
     assert!(readme.contains(include_str!("../ui/cases/window_without_key.stderr")));
 }
+
+#[test]
+fn every_page_with_rust_in_it_is_listed_above() {
+    for entry in std::fs::read_dir("docs").unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let page = std::fs::read_to_string(format!("docs/{name}")).unwrap_or_default();
+        let is_listed = include_str!("lib.rs").contains(&name);
+        assert!(
+            is_listed || !page.contains("```rust"),
+            "{name} is not tested"
+        );
+    }
+}
