@@ -60,7 +60,7 @@ impl Folder {
             Ok(()) => folder.lock = Some(lock),
             Err(TryLockError::Error(cause)) => return Err(folder.cannot("lock", cause)),
             Err(TryLockError::WouldBlock) => {
-                let message = format_args!(
+                let message = format!(
                     "the checkpoint folder {} is in use: another job has locked it",
                     folder.path.display()
                 );

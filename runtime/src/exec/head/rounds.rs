@@ -209,8 +209,7 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         };
         match (portion.sharing, self.reports.iter().position(differs)) {
             (Sharing::Chunks, Some(other)) => {
-                let message =
-                    format_args!("{} reads another input than process 0", team.name(other));
+                let message = format!("{} reads another input than process 0", team.name(other));
                 Err(failure(message).with_mend("give every process the same files"))
             }
             (Sharing::None | Sharing::Chunks, _) => Ok(first.progress),
