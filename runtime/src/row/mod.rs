@@ -6,9 +6,7 @@ mod open;
 mod windowed;
 
 #[cfg(any(feature = "csv", feature = "parquet"))]
-pub(crate) use layout::Layout;
-#[cfg(feature = "csv")]
-pub(crate) use layout::Put;
+pub(crate) use layout::{Layout, Put};
 
 use crate::Timestamp;
 

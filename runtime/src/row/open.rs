@@ -13,6 +13,7 @@ use crate::time::SERDE_NAME;
 pub(super) enum Name<'a> {
     Field(&'static str),
     Index(usize),
+    #[cfg_attr(not(any(feature = "csv", feature = "parquet")), expect(dead_code))]
     Key(&'a str),
 }
 

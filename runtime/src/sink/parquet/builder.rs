@@ -66,7 +66,7 @@ impl Values {
 impl Builder {
     /// Puts `cell` in `row`, which is after all that it has. Returns how many bytes of text that
     /// added, or why it does not fit.
-    #[inline]
+    #[inline(always)]
     pub(super) fn put(&mut self, row: usize, cell: Cell<'_>) -> Result<usize, &'static str> {
         let size = match cell {
             Cell::Null => return Ok(0),
@@ -77,13 +77,9 @@ impl Builder {
         if size > LARGEST_CELL {
             return Err("its value is larger than 1 GiB");
         }
-        if self.values.is_none() {
-            self.values = Values::of_type(cell);
+        if self.len != row || self.values.is_none() {
+            self.prepare(row, cell)?;
         }
-        if self.len > row {
-            return Err("the result has it twice");
-        }
-        self.pad(row);
         match (&mut self.values, cell) {
             (Some(Values::Bool(values)), Cell::Bool(value)) => values.append_value(value),
             (Some(Values::Int(values)), Cell::Int(value)) => values.append_value(value),
@@ -101,7 +97,18 @@ impl Builder {
         Ok(size)
     }
 
-    #[inline]
+    #[inline(never)]
+    fn prepare(&mut self, row: usize, cell: Cell<'_>) -> Result<(), &'static str> {
+        if self.len > row {
+            return Err("the result has it twice");
+        }
+        if self.values.is_none() {
+            self.values = Values::of_type(cell);
+        }
+        self.pad(row);
+        Ok(())
+    }
+
     fn pad(&mut self, rows: usize) {
         if self.len < rows
             && let Some(values) = &mut self.values

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::Sink;
 use super::text::output::{IntoOutput, Output};
-use crate::row::{Cell, Layout};
+use crate::row::{Cell, Layout, Put};
 use crate::{Error, Halt};
 use builder::Builder;
 use groups::{Encoder, Group, Spool};
@@ -129,6 +129,25 @@ impl<W: Write> WriteParquet<W> {
     }
 }
 
+/// The row that is being added to a group.
+struct Row<'a> {
+    builders: &'a mut [Builder],
+    ids: &'a [usize],
+    number: usize,
+    bytes: usize,
+    misfit: Option<(usize, &'static str)>,
+}
+
+impl Put for Row<'_> {
+    #[inline(always)]
+    fn put(&mut self, column: usize, cell: Cell<'_>) {
+        match self.builders[self.ids[column]].put(self.number, cell) {
+            Ok(bytes) => self.bytes += bytes,
+            Err(cause) => self.misfit = self.misfit.or(Some((column, cause))),
+        }
+    }
+}
+
 impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
     fn open(&mut self) -> Result<(), Error> {
         #[cfg(feature = "checkpoint")]
@@ -143,17 +162,16 @@ impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
         if !self.is_certain {
             self.learn(&record)?;
         }
-        let mut misfit = None;
-        self.layout.flatten(
-            &record,
-            &mut |column: usize, cell: Cell<'_>| match self.builders[self.ids[column]]
-                .put(self.rows, cell)
-            {
-                Ok(bytes) => self.bytes += bytes,
-                Err(cause) => misfit = misfit.or(Some((column, cause))),
-            },
-        )?;
-        if let Some((column, cause)) = misfit {
+        let mut row = Row {
+            builders: &mut self.builders,
+            ids: &self.ids,
+            number: self.rows,
+            bytes: 0,
+            misfit: None,
+        };
+        self.layout.flatten(&record, &mut row)?;
+        self.bytes += row.bytes;
+        if let Some((column, cause)) = row.misfit {
             return Err(self.misfit(column, cause).into());
         }
         self.rows += 1;

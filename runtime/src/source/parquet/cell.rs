@@ -45,8 +45,16 @@ fn visit_whole<'de, V: Visitor<'de>>(whole: i128, visitor: V) -> Result<V::Value
 }
 
 impl<'de> Cell<'de> {
-    #[inline]
+    #[inline(always)]
     fn integer<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.column.usual_integer(self.row) {
+            Some(value) => visitor.visit_i64(value),
+            None => self.rarer_integer(visitor),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_integer<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self.column.value(self.row) {
             Value::Int(value) => visitor.visit_i64(value),
             Value::Time(time) => visit_whole(time.ticks, visitor),
@@ -64,18 +72,25 @@ impl<'de> Cell<'de> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn float<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.column.value(self.row) {
-            Value::F64(value) => visitor.visit_f64(value),
-            _ => self.deserialize_any(visitor),
+        match self.column.usual_float(self.row) {
+            Some(value) => visitor.visit_f64(value),
+            None => self.deserialize_any(visitor),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn text<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.column.usual_text(self.row) {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => self.rarer_text(visitor),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_text<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self.column.value(self.row) {
-            Value::Text(text) => visitor.visit_borrowed_str(text),
             Value::Decimal(digits, scale) => visitor.visit_string(spell(digits, scale)),
             _ => self.deserialize_any(visitor),
         }
@@ -94,7 +109,7 @@ impl<'de> Cell<'de> {
 
 macro_rules! forward {
     ($to:ident: $($method:ident)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
             self.$to(visitor)
         }

@@ -139,14 +139,46 @@ impl<'a> Column<'a> {
         };
         Self {
             name,
-            nulls: array.nulls(),
+            nulls: array.nulls().filter(|nulls| nulls.null_count() > 0),
             values,
         }
     }
 
+    #[inline(always)]
+    fn has_value(&self, row: usize) -> bool {
+        self.nulls.is_none_or(|nulls| nulls.is_valid(row))
+    }
+
     #[inline]
     pub(super) fn is_null(&self, row: usize) -> bool {
-        self.nulls.is_some_and(|nulls| nulls.is_null(row)) || matches!(self.values, Values::Null)
+        !self.has_value(row) || matches!(self.values, Values::Null)
+    }
+
+    /// The value, if it is of the usual types for an integer. That takes no jump through a table.
+    #[inline(always)]
+    pub(super) fn usual_integer(&self, row: usize) -> Option<i64> {
+        let value = match self.values {
+            Values::I64(values) => values[row],
+            Values::I32(values) => values[row].into(),
+            _ => return None,
+        };
+        self.has_value(row).then_some(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn usual_float(&self, row: usize) -> Option<f64> {
+        match self.values {
+            Values::F64(values) if self.has_value(row) => Some(values[row]),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn usual_text(&self, row: usize) -> Option<&'a str> {
+        match self.values {
+            Values::Text(values) if self.has_value(row) => Some(values.value(row)),
+            _ => None,
+        }
     }
 
     /// Inlined, so that the caller's match on the value melts into the match here.

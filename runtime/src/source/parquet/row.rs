@@ -1,5 +1,6 @@
 //! One row of some columns, as a `Deserializer`.
 
+use std::marker::PhantomData;
 use std::slice;
 
 use serde::Deserialize;
@@ -53,6 +54,12 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// Kept out of line, so that the usual way stays small enough to inline.
+    #[inline(never)]
+    fn by_name<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_map(self.cells())
+    }
+
     fn only_cell<T>(self, read: impl FnOnce(Cell<'a>) -> Result<T, Fault>) -> Result<T, Fault> {
         let [column] = self.columns else {
             return Err(self.misfit(1));
@@ -83,12 +90,12 @@ macro_rules! only_cell {
 impl<'de> Deserializer<'de> for Row<'de> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         if self.is_in_order {
             visitor.visit_seq(self.cells())
         } else {
-            visitor.visit_map(self.cells())
+            self.by_name(visitor)
         }
     }
 
@@ -142,7 +149,12 @@ struct Cells<'a> {
 impl<'de> SeqAccess<'de> for Cells<'de> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
+        self.next_element_seed(PhantomData)
+    }
+
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
