@@ -50,7 +50,13 @@ fn what_the_csv_crate_writes_is_read_back() {
     let folder = Folder::new();
     for seed in 0..200 {
         let mut random = Rng::with_seed(seed);
-        let rows = table(&mut random);
+        // A large chunk is scanned in several stretches.
+        let (tables, chunk) = if seed % 10 == 0 {
+            (20, 1_000)
+        } else {
+            (1, random.usize(1..20))
+        };
+        let rows: Vec<_> = (0..tables).flat_map(|_| table(&mut random)).collect();
         let mut writer = csv::WriterBuilder::new()
             .delimiter(b",;\t|"[random.usize(..4)])
             .terminator([csv::Terminator::CRLF, csv::Terminator::Any(b'\n')][random.usize(..2)])
@@ -59,7 +65,7 @@ fn what_the_csv_crate_writes_is_read_back() {
         rows.iter().for_each(|row| writer.serialize(row).unwrap());
         let path = folder.file("in.csv", writer.into_inner().unwrap());
         assert_eq!(
-            run(read_csv::<Row>(&path), random.usize(1..20)).clean(),
+            run(read_csv::<Row>(&path), chunk).clean(),
             rows,
             "seed {seed}"
         );

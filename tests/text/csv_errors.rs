@@ -89,6 +89,24 @@ fn a_header_that_does_not_fit_ends_the_run_in_spite_of_on_error() {
 }
 
 #[test]
+fn a_file_that_is_no_single_table_of_text_says_so() {
+    let clean = "sensor_id,ts,level\na,1,2\n";
+    let unmarked = &utf16(clean, u16::to_le_bytes)[2..];
+    assert_mentions(
+        csv::<Vec<String>>(unmarked).complaint(),
+        &["line 1", "UTF-16"],
+    );
+    assert_mentions(
+        csv::<Reading>(b"PK\x03\x04\x14\0").complaint(),
+        &["workbook"],
+    );
+    assert_mentions(
+        csv::<Reading>(clean.repeat(2)).complaint(),
+        &["line 3", "repeats the header"],
+    );
+}
+
+#[test]
 fn marks_in_the_wrong_place_are_not_guessed_at() {
     let content = "sensor_id;ts;level\na;1;1,5\n";
     assert_mentions(

@@ -95,6 +95,8 @@ fn errors_name_the_field_or_the_likely_cause() {
         &["in.jsonl, line 2", "field `v` is \"7\"", "expected i32"],
     );
     assert_mentions(jsonl("{\"v\":NaN}").complaint(), &["no NaN"]);
+    assert_mentions(jsonl("{\0}\0").complaint(), &["UTF-16"]);
+    assert_mentions(jsonl("\n\u{feff}{}").complaint(), &["byte order mark"]);
     assert_mentions(jsonl("{}").complaint(), &["missing field `v`"]);
     assert_mentions(
         jsonl("[\n{\"v\":1},\n{\"v\":2}\n]").complaint(),

@@ -6,6 +6,25 @@ use crate::Error;
 use crate::flow::Halt;
 
 /// The end of a pipeline. It gets the results in order, on the calling thread.
+///
+/// ```
+/// use fuseline::prelude::*;
+/// use fuseline::{Halt, Sink};
+///
+/// struct Total<'a>(&'a mut u32);
+///
+/// impl Sink<u32> for Total<'_> {
+///     fn write(&mut self, record: u32) -> Result<(), Halt> {
+///         *self.0 += record;
+///         Ok(())
+///     }
+/// }
+///
+/// let mut total = 0;
+/// pipeline!(1..=4_u32 | sink(Total(&mut total))).run()?;
+/// assert_eq!(total, 10);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 pub trait Sink<T> {
     /// Called once, before the first record is read.
     fn open(&mut self) -> Result<(), Error> {

@@ -11,6 +11,30 @@ use crate::{Error, Timestamp};
 
 /// The head of a pipeline. It hands out chunks in order, on the calling thread; the engine
 /// decodes them on any thread.
+///
+/// ```
+/// use fuseline::prelude::*;
+/// use fuseline::source::{Next, SourceContext};
+/// use fuseline::{Error, Source};
+///
+/// struct Pages(Vec<Vec<u32>>);
+///
+/// impl Source for Pages {
+///     type Item = u32;
+///     type Chunk = Vec<u32>;
+///
+///     fn is_live(&self) -> bool {
+///         false
+///     }
+///
+///     fn next_chunk(&mut self, _: &mut SourceContext<'_>) -> Result<Next<Vec<u32>>, Error> {
+///         Ok(self.0.pop().map_or(Next::End, Next::Chunk))
+///     }
+/// }
+///
+/// assert_eq!(pipeline!(Pages(vec![vec![3], vec![1, 2]])).collect()?, [1, 2, 3]);
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Source {
     /// The records that it gives.
     type Item;
@@ -61,7 +85,7 @@ pub trait Source {
     }
 }
 
-/// A source's answer when it is asked for a chunk.
+/// A source's answer when it is asked for a chunk. [`Source`] has an example.
 #[derive(Debug)]
 pub enum Next<C> {
     /// The next chunk.
@@ -76,7 +100,50 @@ pub enum Next<C> {
     End,
 }
 
-/// A run of records from a [`Source`].
+/// A run of records from a [`Source`]. One that holds raw input is parsed on all threads.
+///
+/// ```
+/// use fuseline::prelude::*;
+/// use fuseline::source::{Chunk, Next, Rows, SourceContext};
+/// use fuseline::{Error, Halt, Source};
+///
+/// struct Words(Vec<&'static str>);
+///
+/// impl Chunk for Words {
+///     type Item = u32;
+///
+///     fn places(&self) -> usize {
+///         self.0.len()
+///     }
+///
+///     fn decode(self, rows: &mut impl Rows<u32>) -> Result<(), Halt> {
+///         self.0.iter().enumerate().try_for_each(|(place, word)| match word.parse() {
+///             Ok(number) => rows.record(place, number, word.as_bytes()),
+///             Err(cause) => rows.bad(place, word.as_bytes(), cause),
+///         })
+///     }
+/// }
+///
+/// struct Note(Option<Words>);
+///
+/// impl Source for Note {
+///     type Item = u32;
+///     type Chunk = Words;
+///
+///     fn is_live(&self) -> bool {
+///         false
+///     }
+///
+///     fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<Words>, Error> {
+///         let Some(words) = self.0.take() else { return Ok(Next::End) };
+///         cx.begin("the note", "word");
+///         Ok(Next::Chunk(words))
+///     }
+/// }
+///
+/// let error = pipeline!(Note(Some(Words(vec!["1", "two"])))).collect().unwrap_err();
+/// assert!(error.to_string().starts_with("the note, word 2: invalid digit"));
+/// ```
 pub trait Chunk: Send {
     /// The records that it holds.
     type Item;
@@ -89,6 +156,7 @@ pub trait Chunk: Send {
 }
 
 /// Takes what a [`Chunk`] decodes. `place` counts from the chunk's first place, which is 0.
+/// [`Chunk`] has an example.
 pub trait Rows<T> {
     /// Takes a record. `raw` is its text, if it has any, for a later stage that finds it bad.
     fn record(&mut self, place: usize, record: T, raw: &[u8]) -> Result<(), Halt>;
@@ -113,7 +181,7 @@ impl<T: Send> Chunk for Vec<T> {
     }
 }
 
-/// What a [`Source`] can ask and tell while it makes a chunk.
+/// What a [`Source`] can ask and tell while it makes a chunk. [`Chunk`] has an example.
 pub struct SourceContext<'a> {
     pub(crate) wanted: usize,
     pub(crate) lane: usize,

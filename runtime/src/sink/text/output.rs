@@ -18,6 +18,14 @@ use crate::{Error, Halt};
 /// or any other `Write`.
 ///
 /// `Kind` is inferred. It lets both every path and every writer implement this.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let mut text = Vec::new();
+/// pipeline!([1, 2] | write_lines(&mut text)).run()?;
+/// assert_eq!(text, b"1\n2\n");
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "cannot write text to `{Self}`",
     note = "give a path, `stdout()` or a `Write`"

@@ -107,6 +107,12 @@ pub(super) fn first_newline(text: &[u8], is_whole: bool) -> Option<u8> {
     }
 }
 
+/// Why a line of CSV or JSON has a zero byte in it.
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(super) const HAS_ZEROS: &str = "it has zero bytes, as UTF-16 without a byte order mark does, or a \
+                                    workbook or another binary file; save it as UTF-8 text, or if it is \
+                                    packed, end its name in `.gz` or `.zst`";
+
 /// As much of `text` as a message should show.
 pub(super) fn excerpt(text: &str) -> String {
     match text.char_indices().nth(80) {

@@ -12,6 +12,13 @@ use crate::source::paths;
 /// other `AsRef<Path>`), [`stdin`], [`socket`], [`follow`], or any `Read + Send + 'static`.
 ///
 /// `Kind` is inferred. It lets both every path and every reader implement this.
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let lines = pipeline!(read_lines("a\r\nb".as_bytes())).collect()?;
+/// assert_eq!(lines, ["a", "b"]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "cannot read text from `{Self}`",
     note = "give a path, a glob, `stdin()`, `socket(…)`, `follow(…)` or a `Read + Send + 'static`"

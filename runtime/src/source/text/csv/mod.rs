@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::format::Format;
+use super::format::{Format, HAS_ZEROS};
 use super::{Anything, IntoInput, TextSource};
-use crate::Error;
 use crate::source::shape::Shape;
+use crate::{Error, ErrorKind, Place};
 use header::Search;
 use number::Notation;
 use table::Table;
@@ -120,6 +120,11 @@ impl<T: DeserializeOwned> Format for Csv<T> {
             return Err(Error::invalid(
                 "a comma cannot be both `.decimal_comma()` and `.thousands(',')`",
             ));
+        }
+        let first_end = memchr::memchr3(0, b'\n', b'\r', text);
+        if first_end.is_some_and(|end| text[end] == 0) {
+            let error = Error::new(ErrorKind::BadRow, HAS_ZEROS);
+            return Err(error.at(Place::new(name, "line", 1)));
         }
         let search = Search {
             text,

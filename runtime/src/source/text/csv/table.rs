@@ -12,6 +12,7 @@ use super::row::{Binding, Row};
 use super::scan::{Cells, Scanner, Separator, unquote};
 use crate::Halt;
 use crate::source::Rows;
+use crate::source::shape::is_like;
 use crate::source::text::batch::{BATCH, Batch, Stop, in_batches};
 use crate::source::text::format::{Checked, Decoder, excerpt};
 
@@ -74,6 +75,16 @@ impl Columns {
             Some(rest) if is_padded || self.separator.is_padded && rest.starts_with('"') => rest,
             _ => cell,
         }
+    }
+
+    #[cold]
+    fn explain(&self, cells: Cells<'_>, fault: &Fault) -> String {
+        let is_name = |(cell, name): (&str, &String)| is_like(cell, name);
+        if cells.len() == self.names.len() && cells.iter().zip(&self.names).all(is_name) {
+            return "the row repeats the header; read the files with a glob, and do not join them"
+                .into();
+        }
+        fault.to_string()
     }
 
     /// A stray quote can swallow the rows after it, even in a column that is not read.
@@ -229,7 +240,7 @@ impl<'a> Reader<'a> {
                 outcome.and_then(|()| row.read(|record| batch.push((place, record, raw))))
             {
                 (self.line, self.rows_read) = (line, self.rows_read - rows.len());
-                let cause = fault.to_string();
+                let cause = columns.explain(row.cells, &fault);
                 return Err(Stop::Bad { place, raw, cause });
             }
         }

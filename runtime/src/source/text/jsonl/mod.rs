@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::batch::{BATCH, Batch, Stop, in_batches};
-use super::format::{Checked, Decoder, Format, excerpt, first_newline};
+use super::format::{Checked, Decoder, Format, HAS_ZEROS, excerpt, first_newline};
 use super::lines::line_at;
 use super::{Anything, IntoInput, TextSource};
 use crate::source::Rows;
@@ -207,6 +207,12 @@ fn describe(line: &str, error: &serde_json::Error, path: Option<String>) -> Stri
     let cause = message
         .rsplit_once(" at line ")
         .map_or(&*message, |(cause, _)| cause);
+    if line.contains('\0') {
+        return HAS_ZEROS.into();
+    }
+    if line.starts_with('\u{feff}') {
+        return "a byte order mark stands inside the input; read the files with a glob, and do not join them".into();
+    }
     let trimmed = line.trim();
     if matches!(trimmed, "[" | "{") || trimmed.starts_with("[{") || trimmed.ends_with("},") {
         return format!(
