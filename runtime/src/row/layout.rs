@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::Serialize;
+use serde::ser::Error as _;
 
 use super::Cell;
 use super::open::{Group, Name, Stop, Visit, open};
@@ -311,7 +312,7 @@ impl<P: Put> Flatten<'_, P> {
 
     #[inline(never)]
     fn json(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), Stop> {
-        let json = serde_json::to_string(value).map_err(|cause| Stop::Failed(cause.to_string()))?;
+        let json = serde_json::to_string(value).map_err(Stop::custom)?;
         self.cell(if json == "null" {
             Cell::Null
         } else {
@@ -356,7 +357,7 @@ fn misfit(name: Name<'_>) -> Stop {
         Name::Field(name) | Name::Key(name) => name.into(),
         Name::Index(index) => index.to_string(),
     };
-    Stop::Failed(format!(
+    Stop::custom(format_args!(
         "`{name}` does not fit the columns of the first results; map them all to one struct, or use `write_jsonl`"
     ))
 }

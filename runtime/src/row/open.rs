@@ -37,7 +37,9 @@ pub(super) enum Group {
 pub(super) enum Stop {
     /// It is no cell, and no group that the visitor enters. Nothing was visited.
     Opaque,
-    Failed(String),
+    /// Boxed, so that a `Result` of it comes back in registers.
+    #[expect(clippy::box_collection)]
+    Failed(Box<String>),
 }
 
 pub(super) trait Visit {
@@ -319,7 +321,7 @@ impl<V: Visit> ser::SerializeMap for Members<'_, V> {
 
         self.key.clear();
         fmt::write(&mut self.key, format_args!("{}", Key(key))).map_err(|_| {
-            Stop::Failed("a map's key must be text or a number to name a column".into())
+            ser::Error::custom("a map's key must be text or a number to name a column")
         })
     }
 
@@ -345,6 +347,6 @@ impl std::error::Error for Stop {}
 
 impl ser::Error for Stop {
     fn custom<T: Display>(cause: T) -> Self {
-        Self::Failed(cause.to_string())
+        Self::Failed(cause.to_string().into())
     }
 }

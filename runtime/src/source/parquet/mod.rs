@@ -185,6 +185,7 @@ impl<T: DeserializeOwned> Chunk for Span<T> {
         self.group.rows_in(&self.batches)
     }
 
+    #[inline(always)]
     fn decode(self, rows: &mut impl Rows<T>) -> Result<(), Halt> {
         let (file, mut first) = (&self.group.file, 0);
         for batch in self.batches {
