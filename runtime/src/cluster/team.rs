@@ -80,6 +80,13 @@ impl Team {
         self.cluster.name(process)
     }
 
+    pub(crate) fn stopped_early(&self, process: usize) -> Error {
+        let name = self.name(process);
+        failure(format_args!(
+            "{name} has stopped early: its sink takes no more"
+        ))
+    }
+
     /// Adds to what the others must have too.
     pub(crate) fn note(&self, fact: String) {
         self.plan.borrow_mut().push(fact);
@@ -155,10 +162,7 @@ impl Team {
                 } else {
                     letter.from
                 };
-                let name = self.name(early);
-                return Err(failure(format_args!(
-                    "{name} has stopped early: its sink takes no more"
-                )));
+                return Err(self.stopped_early(early));
             }
             blocks[letter.from] = letter.blocks;
         }

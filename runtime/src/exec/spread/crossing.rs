@@ -133,7 +133,16 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
         }
         let has_enough = self
             .route
-            .settle(flow, self.position, &mut self.out.down, &self.run)?;
+            .settle(flow, self.position, &mut self.out.down, &self.run);
+        // The others cannot follow a quiet stop that they have not agreed on.
+        let team = self.run.team();
+        let has_enough = has_enough.map_err(|halt| {
+            if halt.is_error() {
+                halt
+            } else {
+                team.stopped_early(team.index).into()
+            }
+        })?;
         self.out.signal(&mut Signal::Cross(Turn::LAST))?;
         if has_enough {
             Err(Halt::done())
