@@ -184,6 +184,8 @@ impl<T: Send> Chunk for Vec<T> {
 /// What a [`Source`] can ask and tell while it makes a chunk. [`Chunk`] has an example.
 pub struct SourceContext<'a> {
     pub(crate) wanted: usize,
+    /// On a cluster, a chunk that pre-aggregates well counts for more than one that stays in the cache.
+    pub(crate) may_outgrow_cache: bool,
     pub(crate) lane: usize,
     pub(crate) waker: &'a Waker,
     pub(crate) deadline: &'a mut Option<Instant>,

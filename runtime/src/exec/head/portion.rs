@@ -89,7 +89,7 @@ impl<S: Source> Source for Portion<S> {
         if self.sharing != Sharing::Chunks {
             return self.source.next_chunk(cx);
         }
-        self.wanted = cx.wanted;
+        (self.wanted, cx.may_outgrow_cache) = (cx.wanted, true);
         while let Some((owner, share)) = self.shares.front_mut() {
             (cx.wanted, share.chunks) = (share.wanted, share.chunks - 1);
             let is_ours = *owner == self.process;

@@ -91,6 +91,7 @@ impl<S: Source> Reader<S> {
         let (waker, inputs) = (&self.run.waker, &self.run.inputs);
         let answer = self.source.next_chunk(&mut SourceContext {
             wanted,
+            may_outgrow_cache: false,
             lane,
             waker,
             deadline: &mut deadline,

@@ -42,7 +42,7 @@ struct Rounds<S: Replay, D> {
     source: Replaying<Portion<S>, D>,
     /// Every process's, from the round before.
     reports: Vec<Report>,
-    /// How many chunks this process can decode in a round.
+    /// About how many records this process can decode in a round.
     stride: f64,
     /// With lanes: how many records it read in each round, up to which turn, that may be waiting for
     /// another process's lanes to catch up.
@@ -125,14 +125,33 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         let time = ROUND.min(head.longest_step).as_secs_f64() / started.elapsed().as_secs_f64();
         // The root keeps one slow round from making the next uneven.
         self.stride *= time.min(room).sqrt().clamp(0.75, 2.0);
-        self.stride = self
-            .stride
-            .clamp(self.run.pool.threads() as f64, MOST_PLACES as f64);
+        self.stride = self.stride.clamp(1.0, MOST_PLACES as f64);
         Ok(if progress == Progress::Done {
             progress
         } else {
             Progress::Busy
         })
+    }
+
+    fn next_share(&self) -> Share {
+        let (head, run) = (&self.source.head, &self.run);
+        let appetite = head.down.appetite();
+        // The larger a chunk that is pre-aggregated, the less has to cross.
+        let size =
+            match appetite.pieces && run.team().has_crossing.get() && run.tuning.chunk.is_none() {
+                true => appetite.chunk,
+                false => head.reader.source.wanted,
+            };
+        // A lone chunk would be pushed directly, and not be pre-aggregated.
+        let stride = self.stride as usize;
+        let chunks = stride
+            .div_ceil(size)
+            .next_multiple_of(run.pool.threads())
+            .max(2);
+        Share {
+            chunks,
+            wanted: stride.div_ceil(chunks),
+        }
     }
 
     fn read_lanes(&mut self) -> Result<Progress, Halt> {
@@ -191,10 +210,7 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         let report = Report {
             progress,
             layout: portion.layout.finish(),
-            next: Share {
-                chunks: self.stride.round() as usize,
-                wanted: portion.wanted,
-            },
+            next: self.next_share(),
             frontier: self.frontier(progress),
         };
         let before = self.standing();

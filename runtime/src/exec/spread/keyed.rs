@@ -254,10 +254,16 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
             time,
             position: seat.number,
         };
-        let out = &mut Turning(Turn::after(seat.watermark, seat.number), out);
+        let out = &mut Turning::new(Turn::after(seat.watermark, seat.number), out);
         match load {
             Load::Record(value) => self.0.record(state, key, value, arrival, out),
-            Load::Part(part) => self.0.part(state, key, part, arrival, out),
+            Load::Part((part, records)) => {
+                match self.0.part(state, key, (part, records), arrival, out) {
+                    // The first part of its pane is late too, and only that has the right record to blame.
+                    Err(_) if records == 0 && out.is_late => Ok(()),
+                    flow => flow,
+                }
+            }
         }
     }
 
@@ -271,7 +277,7 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
         self.0.advance(
             state,
             watermark,
-            &mut Turning(Turn::fired_by(watermark), out),
+            &mut Turning::new(Turn::fired_by(watermark), out),
         )
     }
 
@@ -293,6 +299,11 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
         self.0.prefetch(state);
     }
 
+    #[inline]
+    fn foresee(&self, state: &O::State, key: &K) {
+        self.0.foresee(state, key);
+    }
+
     fn export(&self, state: O::State, into: &mut Vec<Entry<K, O::Saved>>) {
         self.0.export(state, into);
     }
@@ -305,27 +316,43 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
 }
 
 /// Puts each result's turn beside it.
-struct Turning<'a, P>(Turn, &'a mut P);
+struct Turning<'a, P> {
+    turn: Turn,
+    is_late: bool,
+    out: &'a mut P,
+}
+
+impl<'a, P> Turning<'a, P> {
+    #[inline]
+    fn new(turn: Turn, out: &'a mut P) -> Self {
+        Self {
+            turn,
+            is_late: false,
+            out,
+        }
+    }
+}
 
 impl<K, T, P: Output<K, (Turn, T)>> Output<K, T> for Turning<'_, P> {
     #[inline(always)]
     fn emit(&mut self, result: T, time: Timestamp) -> Flow {
-        self.1.emit((self.0, result), time)
+        self.out.emit((self.turn, result), time)
     }
 
     #[inline]
     fn turn(&mut self, due: Timestamp, rank: u64) {
-        self.0 = self.0.firing(due, rank);
-        self.1.turn(due, rank);
+        self.turn = self.turn.firing(due, rank);
+        self.out.turn(due, rank);
     }
 
     #[inline]
     fn summary(&mut self) -> &mut Summary {
-        self.1.summary()
+        self.out.summary()
     }
 
     fn fail(&mut self, key: &K, fault: Fault) -> Halt {
-        self.1.fail(key, fault)
+        self.is_late = matches!(fault, Fault::Late(_));
+        self.out.fail(key, fault)
     }
 }
 

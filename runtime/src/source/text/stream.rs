@@ -60,7 +60,7 @@ impl<D: Decoder> Stream<D> {
             .wanted()
             .saturating_sub(1)
             .saturating_mul(self.bytes_per_line))
-        .clamp(1, LARGEST_CHUNK);
+        .clamp(1, LARGEST_CHUNK * if cx.may_outgrow_cache { 8 } else { 1 });
         if self.buffer.unread().len() < least {
             self.fill(least);
         }
