@@ -13,7 +13,7 @@ use crate::place::Origin;
 use crate::{Error, Timestamp};
 
 /// A round should leave no more events than this at a crossing.
-const ENOUGH: usize = 2 * HELD;
+const ENOUGH: usize = HELD;
 
 /// Where a crossing sends records of type `T`, and what it does for the stage `D` behind it.
 pub(crate) trait Route<T, D> {
@@ -41,12 +41,18 @@ pub(crate) trait Route<T, D> {
 }
 
 pub(crate) struct Crossing<T, R, D> {
-    held: Batch<T>,
-    backlog: Option<Backlog<T>>,
+    quay: Quay<T>,
     route: R,
     position: u64,
     out: Relay<T, D>,
     run: Rc<Run>,
+}
+
+/// The near side of a crossing.
+struct Quay<T> {
+    held: Batch<T>,
+    backlog: Option<Backlog<T>>,
+    ferry: Ferry<T>,
 }
 
 /// The events of lanes that are ahead of another process's. They wait here for their turn.
@@ -83,8 +89,11 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
         run.team().has_crossing.set(true);
         let backlog = (input.order == Order::Lanes).then(|| Backlog::resume(run));
         Ok(Self {
-            held: Batch::new(down.appetite().watermarks),
-            backlog: backlog.transpose()?,
+            quay: Quay {
+                held: Batch::new(down.appetite().watermarks),
+                backlog: backlog.transpose()?,
+                ferry: Ferry::new(run),
+            },
             route,
             position,
             out: Relay::new(down, run),
@@ -92,50 +101,40 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
         })
     }
 
-    fn is_idle(&self) -> bool {
-        R::GATHERS && self.run.team().index > 0
-    }
-
     fn cross(&mut self, until: Turn) -> Flow {
+        let (run, team) = (&*self.run, self.run.team());
         let grain = |watermark| self.route.grain(watermark);
-        let owner: fn(&T) -> usize = R::owner;
-        let everywhere = R::GATHERS.then_some(0);
-        let ferry = depart(
-            &mut self.held,
-            self.backlog.as_mut(),
-            until,
-            (owner, everywhere),
-            &grain,
-            &self.run,
-        )?;
+        self.quay
+            .load(until, R::owner, R::GATHERS.then_some(0), &grain, run)?;
+        let letters = self.quay.ferry.cross(run)?;
 
         let (mut watermark, mut records) = (Timestamp::MIN, 0);
-        let mut flow = ferry
-            .cross()?
-            .unload(&mut self.position, |position, mut event| {
-                match &mut event.record {
-                    Some(record) => {
-                        R::place(record, position, watermark);
-                        records += 1;
+        let mut flow =
+            self.quay
+                .ferry
+                .unload(&letters, &mut self.position, run, |position, mut event| {
+                    match &mut event.record {
+                        Some(record) => {
+                            R::place(record, position, watermark);
+                            records += 1;
+                        }
+                        None => watermark = watermark.max(event.time),
                     }
-                    None => watermark = watermark.max(event.time),
-                }
-                event.play(&mut self.out)
-            });
-        if !self.is_idle() {
+                    event.play(&mut self.out)
+                });
+        if !R::GATHERS || team.index == 0 {
             // A halt on the way comes from a later stage, so it is at an earlier record.
             while let Err(earlier) = self.out.signal(&mut Signal::Flush) {
                 flow = Err(earlier);
             }
         }
         if !R::GATHERS {
-            self.run.status().keyed_rows += records;
+            run.status().keyed_rows += records;
         }
         let has_enough = self
             .route
-            .settle(flow, self.position, &mut self.out.down, &self.run);
+            .settle(flow, self.position, &mut self.out.down, run);
         // The others cannot follow a quiet stop that they have not agreed on.
-        let team = self.run.team();
         let has_enough = has_enough.map_err(|halt| {
             if halt.is_error() {
                 halt
@@ -152,59 +151,66 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
     }
 }
 
-/// Loads the events whose turn is `until` or earlier. Watermarks go to `everywhere`, or else to all.
-///
-/// One that the stages behind cannot tell from the one before is sent only before a record that may
-/// be late, whose error quotes it, and at the end of the round.
-fn depart<'a, T: Storable>(
-    held: &mut Batch<T>,
-    backlog: Option<&mut Backlog<T>>,
-    until: Turn,
-    (owner, everywhere): (fn(&T) -> usize, Option<usize>),
-    grain: &dyn Fn(Timestamp) -> Timestamp,
-    run: &'a Run,
-) -> Result<Ferry<'a, T>, Error> {
-    let mut ferry = Ferry::new(run);
-    let (mut next, mut faint, mut last_turn) = (Timestamp::MIN, None::<Event<T>>, Turn::FIRST);
-    let mut load = |(turn, event): (Turn, Event<T>)| {
-        last_turn = turn;
-        match &event.record {
-            Some(record) => {
-                let to = owner(record);
-                if let Some(faint) = faint.take_if(|faint| event.time <= faint.time) {
-                    ferry.load(turn, faint, everywhere)?;
+impl<T: Storable> Quay<T> {
+    /// Loads the events whose turn is `until` or earlier. Watermarks go to `everywhere`, or else to all.
+    ///
+    /// One that the stages behind cannot tell from the one before is sent only before a record that may
+    /// be late, whose error quotes it, and at the end of the round.
+    fn load(
+        &mut self,
+        until: Turn,
+        owner: fn(&T) -> usize,
+        everywhere: Option<usize>,
+        grain: &dyn Fn(Timestamp) -> Timestamp,
+        run: &Run,
+    ) -> Result<(), Error> {
+        let Self {
+            held,
+            backlog,
+            ferry,
+        } = self;
+        let (mut next, mut faint, mut last_turn) = (Timestamp::MIN, None::<Event<T>>, Turn::FIRST);
+        let mut load = |(turn, event): (Turn, Event<T>)| {
+            last_turn = turn;
+            match &event.record {
+                Some(record) => {
+                    let to = owner(record);
+                    if let Some(faint) = faint.take_if(|faint| event.time <= faint.time) {
+                        ferry.load(turn, faint, everywhere, run)?;
+                    }
+                    ferry.load(turn, event, Some(to), run)
                 }
-                ferry.load(turn, event, Some(to))
+                None if event.time >= next => {
+                    (next, faint) = (grain(event.time), None);
+                    ferry.load(turn, event, everywhere, run)
+                }
+                None => {
+                    faint = Some(event);
+                    Ok(())
+                }
             }
-            None if event.time >= next => {
-                (next, faint) = (grain(event.time), None);
-                ferry.load(turn, event, everywhere)
-            }
-            None => {
-                faint = Some(event);
-                Ok(())
+        };
+        let book = run.inputs.tickets.book();
+        let mut events = held.events.drain(..).map(|event| {
+            let (turn, origin) = book.redeem(event.origin);
+            (turn, Event { origin, ..event })
+        });
+        match backlog {
+            None => events.try_for_each(load)?,
+            Some(Backlog {
+                events: waiting, ..
+            }) => {
+                waiting.extend(events);
+                // A lane that was idle comes back with early turns.
+                waiting.sort_by_key(|(turn, _)| *turn);
+                let ready = waiting.partition_point(|(turn, _)| *turn <= until);
+                waiting.drain(..ready).try_for_each(&mut load)?;
             }
         }
-    };
-    let book = run.inputs.tickets.book();
-    let mut events = held.events.drain(..).map(|event| {
-        let (turn, origin) = book.redeem(event.origin);
-        (turn, Event { origin, ..event })
-    });
-    match backlog {
-        None => events.try_for_each(load)?,
-        Some(Backlog {
-            events: waiting, ..
-        }) => {
-            waiting.extend(events);
-            // A lane that was idle comes back with early turns.
-            waiting.sort_by_key(|(turn, _)| *turn);
-            let ready = waiting.partition_point(|(turn, _)| *turn <= until);
-            waiting.drain(..ready).try_for_each(&mut load)?;
-        }
+        faint.map_or(Ok(()), |faint| {
+            ferry.load(last_turn, faint, everywhere, run)
+        })
     }
-    faint.map_or(Ok(()), |faint| ferry.load(last_turn, faint, everywhere))?;
-    Ok(ferry)
 }
 
 impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Push<T> for Crossing<T, R, D> {
@@ -212,7 +218,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Push<T> for Crossing<
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
         match self.route.is_bypassed() {
             true => self.out.down.record(record, meta),
-            false => self.held.record(record, meta),
+            false => self.quay.held.record(record, meta),
         }
     }
 
@@ -220,7 +226,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Push<T> for Crossing<
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         match self.route.is_bypassed() {
             true => self.out.down.watermark(watermark, origin),
-            false => self.held.watermark(watermark, origin),
+            false => self.quay.held.watermark(watermark, origin),
         }
     }
 }
@@ -236,12 +242,12 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
         if self.route.is_bypassed() {
             return self.host(piece);
         }
-        self.held.events.append(&mut piece.events);
+        self.quay.held.events.append(&mut piece.events);
         Ok(())
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
-        match (&*signal, &self.backlog) {
+        match (&*signal, &self.quay.backlog) {
             _ if self.route.is_bypassed() => {}
             (&Signal::Cross(until), _) => return self.cross(until),
             // The stages behind are at rest between crossings.
@@ -258,7 +264,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
             ahead: Ahead::Other,
             pieces: false,
             chunk: CACHED,
-            step: if self.held.events.len() < ENOUGH {
+            step: if self.quay.held.events.len() < ENOUGH {
                 behind.step
             } else {
                 0

@@ -1,14 +1,15 @@
 //! Carries one round's records to their processes, and puts what arrives in order.
 
 use std::collections::VecDeque;
+use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::Storable;
-use crate::checkpoint::codec::{Block, Misfit, Writer};
+use crate::checkpoint::codec::{Block, Misfit, Reader, Writer};
 use crate::cluster::{Topic, Turn, decode, encode, unreadable, unsendable};
 use crate::exec::Run;
-use crate::flow::Event;
+use crate::flow::{Event, Flow};
 use crate::place::Origin;
 use crate::{Error, Timestamp};
 
@@ -18,26 +19,47 @@ use crate::{Error, Timestamp};
 pub(super) struct Manifest {
     /// Each turn, and how many events in a row have it.
     turns: Vec<(Turn, u64)>,
-    /// The sender's number, the name and the unit of each input that they come from.
-    inputs: Vec<(usize, (String, String))>,
+    /// The name and unit of each input that they come from.
+    inputs: Vec<(String, String)>,
+    /// This process's numbers for those, and the place among them of the last event's.
+    #[serde(skip)]
+    numbers: (Vec<usize>, usize),
 }
 
 impl Manifest {
+    /// Returns the place of the event's input, from 1; 0 if it has none.
     #[inline]
-    fn list(&mut self, turn: Turn, origin: Origin, run: &Run) {
+    fn list(&mut self, turn: Turn, origin: Origin, run: &Run) -> usize {
         match self.turns.last_mut() {
             Some((last, count)) if *last == turn => *count += 1,
             _ => self.turns.push((turn, 1)),
         }
-        let input = origin.input();
-        if input > 0 && !self.inputs.iter().rev().any(|(known, _)| *known == input) {
-            self.inputs
-                .extend(run.inputs.name(origin).map(|name| (input, name)));
+        let (numbers, last) = &self.numbers;
+        match numbers.get(*last) {
+            Some(&number) if number == origin.input() => last + 1,
+            _ => self.list_input(origin, run),
         }
+    }
+
+    #[cold]
+    fn list_input(&mut self, origin: Origin, run: &Run) -> usize {
+        let (numbers, last) = &mut self.numbers;
+        *last = match numbers.iter().rposition(|&number| number == origin.input()) {
+            Some(place) => place,
+            None => {
+                let Some(name) = run.inputs.name(origin) else {
+                    return 0;
+                };
+                self.inputs.push(name);
+                numbers.push(origin.input());
+                numbers.len() - 1
+            }
+        };
+        *last + 1
     }
 }
 
-/// An event's index, time and place. On the wire, all but the input are less those before them.
+/// An event's index among all of its sender's, its time, and its number in its input.
 #[derive(Clone, Copy, Default)]
 struct Stamp {
     index: u64,
@@ -45,7 +67,8 @@ struct Stamp {
     number: i64,
 }
 
-type OnWire<T> = (u64, i64, usize, i64, Option<T>);
+/// A [`Stamp`] less the one before it, the input, and the record unless it is a watermark.
+type OnWire<T> = (u64, i64, i64, usize, Option<T>);
 
 /// The events for one other process.
 #[derive(Default)]
@@ -56,7 +79,12 @@ struct Parcel {
 
 impl Parcel {
     #[inline]
-    fn put<T: Storable>(&mut self, index: u64, event: &Event<T>) -> Result<(), Misfit> {
+    fn put<T: Storable>(
+        &mut self,
+        index: u64,
+        input: usize,
+        event: &Event<T>,
+    ) -> Result<(), Misfit> {
         let (time, number) = (event.time.as_nanos(), event.origin.number().cast_signed());
         let last = std::mem::replace(
             &mut self.last,
@@ -69,65 +97,79 @@ impl Parcel {
         self.writer.put::<OnWire<&T>>(&(
             index - last.index,
             time.wrapping_sub(last.time),
-            event.origin.input(),
             number - last.number,
+            input,
             event.record.as_ref(),
         ))
     }
 }
 
-/// Events with their indexes among all of their sender's.
-type Cargo<T> = VecDeque<(u64, Event<T>)>;
+/// Reads a [`Parcel`].
+struct Unpacker<'a> {
+    reader: Reader<'a>,
+    last: Stamp,
+    /// The origin of number 0 in each input.
+    inputs: Vec<Origin>,
+}
 
-fn unpack<T: Storable>(block: &Block, manifest: &Manifest, run: &Run) -> Result<Cargo<T>, Misfit> {
-    let adopt = |(input, name): &(usize, (String, String))| {
-        (*input, run.team().adopt(name.clone(), &run.inputs))
-    };
-    let inputs = std::collections::BTreeMap::from_iter(manifest.inputs.iter().map(adopt));
-    let (mut cargo, mut last) = (Cargo::new(), Stamp::default());
-    for event in block.values::<OnWire<T>>() {
-        let (index, time, input, number, record) = event?;
-        last = Stamp {
+impl<'a> Unpacker<'a> {
+    fn new(parcel: &'a Block, inputs: Vec<(String, String)>, run: &Run) -> Self {
+        let adopt = |name| run.team().adopt(name, &run.inputs);
+        Self {
+            reader: Reader::new(&parcel.0),
+            last: Stamp::default(),
+            inputs: [Origin::NONE]
+                .into_iter()
+                .chain(inputs.into_iter().map(adopt))
+                .collect(),
+        }
+    }
+
+    #[inline]
+    fn next<T: Storable>(&mut self) -> Result<Option<(u64, Event<T>)>, Misfit> {
+        if !self.reader.has_more() {
+            return Ok(None);
+        }
+        let ((index, time, number, input, record), last): (OnWire<T>, _) =
+            (self.reader.get()?, self.last);
+        self.last = Stamp {
             index: last.index + index,
             time: last.time.wrapping_add(time),
             number: last.number + number,
         };
-        let origin = inputs.get(&input).map_or(Origin::NONE, |first| {
-            first.offset(last.number.cast_unsigned())
-        });
-        let time = Timestamp::from_nanos(last.time);
-        cargo.push_back((
-            last.index,
+        let origin = self.inputs[input].offset(self.last.number.cast_unsigned());
+        let time = Timestamp::from_nanos(self.last.time);
+        Ok(Some((
+            self.last.index,
             Event {
                 record,
                 time,
                 origin,
             },
-        ));
+        )))
     }
-    Ok(cargo)
 }
 
 /// One process's events of one round, on their way out.
-pub(super) struct Ferry<'a, T> {
+pub(super) struct Ferry<T> {
     manifest: Manifest,
     len: u64,
     parcels: Vec<Parcel>,
-    /// Those that stay are never encoded.
-    own: Cargo<T>,
-    run: &'a Run,
+    here: usize,
+    /// Those that stay, with their indexes. They are never encoded.
+    own: VecDeque<(u64, Event<T>)>,
 }
 
-impl<'a, T: Storable> Ferry<'a, T> {
-    pub(super) fn new(run: &'a Run) -> Self {
+impl<T: Storable> Ferry<T> {
+    pub(super) fn new(run: &Run) -> Self {
         Self {
             manifest: Manifest::default(),
             len: 0,
             parcels: (0..run.team().processes)
                 .map(|_| Parcel::default())
                 .collect(),
-            own: Cargo::new(),
-            run,
+            here: run.team().index,
+            own: VecDeque::new(),
         }
     }
 
@@ -138,74 +180,84 @@ impl<'a, T: Storable> Ferry<'a, T> {
         turn: Turn,
         event: Event<T>,
         to: Option<usize>,
+        run: &Run,
     ) -> Result<(), Error> {
-        let (index, here) = (self.len, self.run.team().index);
-        self.manifest.list(turn, event.origin, self.run);
+        let (index, input) = (self.len, self.manifest.list(turn, event.origin, run));
         self.len += 1;
         let addressees = to.map_or(0..self.parcels.len(), |to| to..to + 1);
-        for to in addressees.clone().filter(|&to| to != here) {
-            self.parcels[to].put(index, &event).map_err(unsendable)?;
+        for to in addressees.clone().filter(|&to| to != self.here) {
+            self.parcels[to]
+                .put(index, input, &event)
+                .map_err(unsendable)?;
         }
-        if addressees.contains(&here) {
+        if addressees.contains(&self.here) {
             self.own.push_back((index, event));
         }
         Ok(())
     }
 
-    /// Exchanges them for what all processes have for this one.
-    pub(super) fn cross(self) -> Result<Arrivals<T>, Error> {
-        let (team, manifest) = (self.run.team(), encode(&self.manifest)?);
-        let letters = self
-            .parcels
-            .into_iter()
-            .map(|parcel| vec![manifest.clone(), parcel.writer.finish()]);
-        let (mut runs, mut cargoes) = (Vec::new(), Vec::new());
-        for (from, letter) in team
-            .exchange(Topic::Rows, letters.collect())?
-            .iter()
-            .enumerate()
-        {
-            let (manifest, mut start): (Manifest, _) = (decode(&letter[0])?, 0);
-            cargoes.push(match from == team.index {
-                true => Cargo::new(),
-                false => unpack(&letter[1], &manifest, self.run).map_err(unreadable)?,
-            });
-            for (turn, len) in manifest.turns {
-                runs.push((turn, from, start..start + len));
-                start += len;
-            }
-        }
-        cargoes[team.index] = self.own;
-        runs.sort_by_key(|&(turn, ..)| turn);
-        Ok(Arrivals { runs, cargoes })
+    /// Exchanges them for what all processes have for this one: a manifest and a parcel from each.
+    pub(super) fn cross(&mut self, run: &Run) -> Result<Vec<Vec<Block>>, Error> {
+        let manifest = encode(&take(&mut self.manifest))?;
+        self.len = 0;
+        let letter = |parcel: &mut Parcel| vec![manifest.clone(), take(parcel).writer.finish()];
+        run.team()
+            .exchange(Topic::Rows, self.parcels.iter_mut().map(letter).collect())
     }
-}
 
-/// What has come for this process.
-pub(super) struct Arrivals<T> {
-    /// The indexes that have one turn and one sender, in order.
-    runs: Vec<(Turn, usize, std::ops::Range<u64>)>,
-    cargoes: Vec<Cargo<T>>,
-}
-
-impl<T> Arrivals<T> {
-    /// Gives each event and its position, in order. `position` moves past the events of all processes.
-    pub(super) fn unload<E>(
-        mut self,
+    /// Gives each event that has come and its position, in order. `position` moves past the events of
+    /// all processes.
+    pub(super) fn unload(
+        &mut self,
+        letters: &[Vec<Block>],
         position: &mut u64,
-        mut each: impl FnMut(u64, Event<T>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        for (_, from, indexes) in self.runs {
-            let cargo = &mut self.cargoes[from];
-            while cargo.front().is_some_and(|(index, _)| *index < indexes.end)
-                && let Some((index, event)) = cargo.pop_front()
+        run: &Run,
+        mut each: impl FnMut(u64, Event<T>) -> Flow,
+    ) -> Flow {
+        let (mut unpackers, turns) = sort_turns(letters, run)?;
+        let mut own = self.own.drain(..);
+        let mut next_from = |from: usize| match from == self.here {
+            true => Ok(own.next()),
+            false => unpackers[from].next().map_err(unreadable),
+        };
+        let mut fronts = (0..letters.len())
+            .map(&mut next_from)
+            .collect::<Result<Vec<_>, _>>()?;
+        for (_, from, indexes) in turns {
+            while let Some((index, event)) = fronts[from].take_if(|(index, _)| *index < indexes.end)
             {
                 each(*position + index - indexes.start, event)?;
+                fronts[from] = next_from(from)?;
             }
             *position += indexes.end - indexes.start;
         }
         Ok(())
     }
+}
+
+/// The indexes of one process's events that have one turn.
+type Listed = (Turn, usize, std::ops::Range<u64>);
+
+fn sort_turns<'a>(
+    letters: &'a [Vec<Block>],
+    run: &Run,
+) -> Result<(Vec<Unpacker<'a>>, Vec<Listed>), Error> {
+    let (mut unpackers, mut turns) = (Vec::new(), Vec::new());
+    for (from, letter) in letters.iter().enumerate() {
+        let (manifest, mut start): (Manifest, _) = (decode(&letter[0])?, 0);
+        let inputs = if from == run.team().index {
+            Vec::new()
+        } else {
+            manifest.inputs
+        };
+        unpackers.push(Unpacker::new(&letter[1], inputs, run));
+        for (turn, len) in manifest.turns {
+            turns.push((turn, from, start..start + len));
+            start += len;
+        }
+    }
+    turns.sort_by_key(|&(turn, ..)| turn);
+    Ok((unpackers, turns))
 }
 
 /// Events that wait for their turn, as a checkpoint holds them.
@@ -215,8 +267,7 @@ pub(super) fn stow<T: Storable>(
 ) -> Result<(Manifest, Block), Misfit> {
     let (mut manifest, mut parcel) = (Manifest::default(), Parcel::default());
     for ((turn, event), index) in waiting.iter().zip(0..) {
-        manifest.list(*turn, event.origin, run);
-        parcel.put(index, event)?;
+        parcel.put(index, manifest.list(*turn, event.origin, run), event)?;
     }
     Ok((manifest, parcel.writer.finish()))
 }
@@ -226,13 +277,12 @@ pub(super) fn unstow<T: Storable>(
     stowed: &Block,
     run: &Run,
 ) -> Result<Vec<(Turn, Event<T>)>, Misfit> {
-    let (manifest, block): (Manifest, Block) = stowed.get()?;
-    let events = unpack(&block, &manifest, run)?
-        .into_iter()
-        .map(|(_, event)| event);
-    let turns = manifest
-        .turns
-        .into_iter()
-        .flat_map(|(turn, len)| (0..len).map(move |_| turn));
-    Ok(turns.zip(events).collect())
+    let (manifest, parcel): (Manifest, Block) = stowed.get()?;
+    let (mut unpacker, mut waiting) = (Unpacker::new(&parcel, manifest.inputs, run), Vec::new());
+    for (turn, len) in manifest.turns {
+        for _ in 0..len {
+            waiting.extend(unpacker.next()?.map(|(_, event)| (turn, event)));
+        }
+    }
+    Ok(waiting)
 }

@@ -300,8 +300,8 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
     }
 
     #[inline]
-    fn foresee(&self, state: &O::State, key: &K) {
-        self.0.foresee(state, key);
+    fn foresee(&self, state: &O::State, keys: [&K; 2]) {
+        self.0.foresee(state, keys);
     }
 
     fn export(&self, state: O::State, into: &mut Vec<Entry<K, O::Saved>>) {
