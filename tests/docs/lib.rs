@@ -11,6 +11,10 @@ mod pages {
     #[doc = include_str!("../../docs/checkpoints.md")]
     struct Checkpoints;
 
+    #[cfg(feature = "cluster")]
+    #[doc = include_str!("../../docs/clusters.md")]
+    struct Clusters;
+
     #[doc = include_str!("../../docs/coming-from-flink.md")]
     struct ComingFromFlink;
 

@@ -21,8 +21,8 @@ use crate::time::Spelled;
 const MAGIC: &[u8; 8] = b"FUSELINE";
 /// How long the other end has for each part of the handshake.
 const PATIENCE: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(2);
-const REDIAL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How many callers are heard at once. Others wait in the listener's queue.
 const MOST_CALLERS: usize = 64;
 
@@ -170,7 +170,7 @@ fn dial(peer: usize, cluster: &Cluster) -> io::Result<News> {
 
 /// Goes on until nobody wants its news.
 fn keep_dialling(peer: usize, cluster: &Cluster, news: &Sender<News>) {
-    let mut pause = REDIAL;
+    let mut pause = POLL;
     loop {
         let outcome = dial(peer, cluster).unwrap_or_else(|cause| News::Unreached(peer, cause));
         let is_final = !matches!(outcome, News::Unreached(..));
@@ -178,7 +178,7 @@ fn keep_dialling(peer: usize, cluster: &Cluster, news: &Sender<News>) {
             return;
         }
         thread::sleep(pause);
-        pause = (pause + REDIAL).min(20 * REDIAL);
+        pause = (pause + POLL).min(LONGEST_PAUSE);
     }
 }
 

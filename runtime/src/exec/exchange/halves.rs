@@ -36,6 +36,7 @@ where
     ) -> Result<impl Downstream<T> + use<T, K, B, O, D>, Error> {
         let (index, processes) = (run.team().index, run.team().processes);
         let (frame, operator) = (self.half((), ()), Arc::new(self.operator));
+        let has_whole_chunks = input.order == Order::Chunks;
         let passes_watermarks = down.appetite().watermarks;
 
         let is_ours = move |key: &K| Team::owner_of(key, processes) == index;
@@ -45,6 +46,7 @@ where
         let route = ByOwner {
             operator: Arc::clone(&operator),
             passes_watermarks,
+            has_whole_chunks,
             keep_position: |stage: &mut Kept<Exchange<_, _, _, _>>, position| {
                 stage.inner.position = position
             },
@@ -54,7 +56,7 @@ where
         let sending = Sending {
             operator,
             processes,
-            has_whole_chunks: input.order == Order::Chunks,
+            has_whole_chunks,
         };
         frame.half(self.key_by, sending).start(input, crossing, run)
     }

@@ -170,7 +170,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                 .iter_mut()
                 .map(|partition| &mut partition.results),
             &self.waiting.trail,
-            self.shared.forwards_watermarks,
+            self.shared.forwards_watermarks || O::PASSES_PARTS_ON,
         );
         if let Some((turn, _)) = failure {
             output = output.split_through(turn);

@@ -8,6 +8,8 @@ mod reader;
 mod rounds;
 #[cfg(feature = "checkpoint")]
 mod saving;
+#[cfg(feature = "cluster")]
+mod stride;
 
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;

@@ -5,24 +5,27 @@ use std::hash::Hasher;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicU64;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::portion::{Portion, Share, Sharing};
 use super::saving::{Replaying, Standing};
+use super::stride::Stride;
 use super::{Head, LIVE_STEP};
 use crate::checkpoint::{Arm, Kept, Persist, Replay, Sent, Slot};
 use crate::cluster::{Team, Topic, Turn, failure};
-use crate::exec::{Downstream, HELD, Job, Progress, Run, Signal};
-use crate::flow::{Flow, Halt, Reject};
+use crate::exec::dispatch::Playable;
+use crate::exec::{CACHED, Downstream, HELD, Job, Progress, Run, Signal};
+use crate::flow::{Flow, Halt, Push, Reject};
 use crate::pipeline::Read;
 use crate::place::Origin;
+use crate::source::{Next, Source};
 use crate::{Error, Timestamp};
 
-/// How long each process should take over its share: far longer than an exchange takes.
-const ROUND: Duration = Duration::from_millis(30);
-const MOST_PLACES: usize = 1 << 22;
+/// So few records that their text is still in the cache when it is decoded.
+const SMALL_CHUNK: usize = CACHED;
 const FIRST_SHARE: Share = Share {
     chunks: 1,
     wanted: 1,
@@ -42,8 +45,7 @@ struct Rounds<S: Replay, D> {
     source: Replaying<Portion<S>, D>,
     /// Every process's, from the round before.
     reports: Vec<Report>,
-    /// About how many records this process can decode in a round.
-    stride: f64,
+    stride: Stride,
     /// With lanes: how many records it read in each round, up to which turn, that may be waiting for
     /// another process's lanes to catch up.
     ahead: VecDeque<(u64, Turn)>,
@@ -80,9 +82,9 @@ impl<S: Replay> Arm<Sent> for Read<S> {
             frontier: Turn::FIRST,
         };
         let inner = Rounds {
+            stride: Stride::new(source.head.longest_step, run.tuning.chunk.is_some()),
             source,
             reports: (0..team.processes).map(report).collect(),
-            stride: 1.0,
             ahead: VecDeque::new(),
             run: Rc::clone(run),
         };
@@ -111,21 +113,48 @@ impl<S: Replay, D> Head<Portion<S>, D> {
     }
 }
 
+impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
+    /// With one thread, many small chunks can fill one piece of about `size` records.
+    fn fill_piece(&mut self, size: usize) -> Result<Progress, Halt> {
+        let (mut piece, rows_read, mut places) = (self.down.piece(), AtomicU64::new(0), 0);
+        piece.start();
+        let mut progress = Progress::Busy;
+        while progress == Progress::Busy && places < size {
+            match self.reader.read(SMALL_CHUNK, &rows_read)? {
+                Next::Chunk(chunk) | Next::Urgent(chunk) => {
+                    places += chunk.len();
+                    piece.host(chunk)?;
+                }
+                Next::Pending => progress = Progress::Waiting,
+                Next::End => progress = Progress::Done,
+            }
+        }
+        piece.seal();
+        self.reader.run.status().summary.records_in += rows_read.into_inner();
+        self.down.absorb(piece).map(|()| progress)
+    }
+}
+
 impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
     fn read_chunks(&mut self) -> Result<Progress, Halt> {
-        let (head, started) = (&mut self.source.head, Instant::now());
         let shares = self.reports.iter().map(|report| report.next).enumerate();
-        (head.reader.source.shares, head.reader.source.places) = (shares.collect(), 0);
+        let (portion, started) = (&mut self.source.head.reader.source, Instant::now());
+        (portion.shares, portion.places) = (shares.collect(), 0);
         let mut progress = Progress::Busy;
         while progress == Progress::Busy {
-            progress = head.read()?;
+            progress = match self.combining_size() {
+                Some(size) if self.run.pool.threads() == 1 => {
+                    self.source.head.fill_piece(size.saturating_mul(8))?
+                }
+                _ => self.source.head.read()?,
+            };
         }
-        let room = head.down.appetite().step.min(MOST_PLACES) as f64
-            / head.reader.source.places.max(1) as f64;
-        let time = ROUND.min(head.longest_step).as_secs_f64() / started.elapsed().as_secs_f64();
-        // The root keeps one slow round from making the next uneven.
-        self.stride *= time.min(room).sqrt().clamp(0.75, 2.0);
-        self.stride = self.stride.clamp(1.0, MOST_PLACES as f64);
+        let (portion, room) = (
+            &self.source.head.reader.source,
+            self.source.head.down.appetite().step,
+        );
+        self.stride
+            .took(started.elapsed(), portion.places, room, portion.remaining());
         Ok(if progress == Progress::Done {
             progress
         } else {
@@ -133,24 +162,25 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         })
     }
 
+    /// If pieces are being pre-aggregated for a crossing, how many records each should have at least.
+    /// The larger they are, the less has to cross.
+    fn combining_size(&self) -> Option<usize> {
+        let (appetite, run) = (self.source.head.down.appetite(), &self.run);
+        (appetite.pieces && run.team().has_crossing.get() && run.tuning.chunk.is_none())
+            .then_some(appetite.chunk)
+    }
+
     fn next_share(&self) -> Share {
-        let (head, run) = (&self.source.head, &self.run);
-        let appetite = head.down.appetite();
-        // The larger a chunk that is pre-aggregated, the less has to cross.
-        let size =
-            match appetite.pieces && run.team().has_crossing.get() && run.tuning.chunk.is_none() {
-                true => appetite.chunk,
-                false => head.reader.source.wanted,
-            };
+        let (threads, records) = (self.run.pool.threads(), self.stride.next());
+        let size = match self.combining_size() {
+            Some(_) if threads == 1 => SMALL_CHUNK,
+            size => size.unwrap_or(self.source.head.reader.source.wanted),
+        };
         // A lone chunk would be pushed directly, and not be pre-aggregated.
-        let stride = self.stride as usize;
-        let chunks = stride
-            .div_ceil(size)
-            .next_multiple_of(run.pool.threads())
-            .max(2);
+        let chunks = records.div_ceil(size).next_multiple_of(threads).max(2);
         Share {
             chunks,
-            wanted: stride.div_ceil(chunks),
+            wanted: records.div_ceil(chunks),
         }
     }
 

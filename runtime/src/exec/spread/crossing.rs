@@ -27,6 +27,11 @@ pub(crate) trait Route<T, D> {
         watermark
     }
 
+    /// Whether the stage in front may leave out the watermarks that are within a grain.
+    fn is_coarse(&self) -> bool {
+        false
+    }
+
     /// Tells a record its position in the whole stream, and the highest watermark of the round so far.
     fn place(_record: &mut T, _position: u64, _watermark: Timestamp) {}
 
@@ -269,7 +274,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
             } else {
                 0
             },
-            ..behind
+            watermarks: behind.watermarks && !self.route.is_coarse(),
         }
     }
 }

@@ -104,6 +104,10 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         Timestamp::MAX
     }
 
+    fn grain(&self, watermark: Timestamp) -> Timestamp {
+        self.operator.grain(watermark)
+    }
+
     fn len(&self, (): &()) -> usize {
         0
     }
@@ -151,6 +155,8 @@ pub(crate) struct ByOwner<O, D> {
     pub(crate) operator: Arc<O>,
     /// The stages after the receiving half read watermarks, and so need every one.
     pub(crate) passes_watermarks: bool,
+    /// Then no watermark needs a ticket, so the sending half may put it off.
+    pub(crate) has_whole_chunks: bool,
     /// Gives it the position that a checkpoint is to hold.
     pub(crate) keep_position: fn(&mut D, u64),
 }
@@ -168,6 +174,10 @@ impl<K, L, O: Operator<K>, D> Route<Row<K, L>, D> for ByOwner<O, D> {
         } else {
             self.operator.grain(watermark)
         }
+    }
+
+    fn is_coarse(&self) -> bool {
+        self.has_whole_chunks && !self.passes_watermarks
     }
 
     #[inline]
