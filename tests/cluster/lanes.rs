@@ -149,6 +149,41 @@ fn max_jump_keeps_the_lanes_on_process_0() {
     assert_shared(&parts, &job().collect().unwrap());
 }
 
+#[test]
+fn the_silent_lanes_of_another_process_hold_time_back_until_they_are_idle() {
+    let (clock, limit) = (
+        ManualClock::new(Timestamp::from_millis(0)),
+        AtomicU64::new(1_000),
+    );
+    let controls = [(); 2].map(|()| Control::new());
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let status = controls[0].wait_until(|status| status.summary.records_in > 0);
+            assert_eq!(status.watermark, None);
+            while !controls[0].status().has_ended {
+                if controls[0].status().watermark.is_some() {
+                    return controls[0].finish();
+                }
+                clock.advance(Duration::from_secs(60));
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        });
+        together(2, |cluster, index| {
+            let mut source = Dealt::new(1_000, &limit);
+            source.lanes[3..].fill(Vec::new());
+            pipeline! {
+                live(source) | event_time(ts in ms, max_delay 1s, idle 1m)
+                | key_by(id) | window(tumbling 9s) | on_late(drop) | aggregate(Count)
+            }
+            .clock(&clock)
+            .control(&controls[index])
+            .cluster(cluster)
+            .for_each(drop)
+            .unwrap()
+        });
+    });
+}
+
 /// At each suspension some lanes are dry, and the records of others wait for them.
 #[test]
 fn lanes_are_dealt_again_after_a_restart_with_other_processes() {
