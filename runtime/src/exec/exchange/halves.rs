@@ -55,7 +55,6 @@ where
 
         let sending = Sending {
             operator,
-            processes,
             has_whole_chunks,
         };
         frame.half(self.key_by, sending).start(input, crossing, run)

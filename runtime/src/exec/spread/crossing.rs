@@ -20,7 +20,7 @@ pub(crate) trait Route<T, D> {
     /// Whether all go to process 0. On the others, the stage behind then does nothing.
     const GATHERS: bool;
 
-    fn owner(record: &T) -> usize;
+    fn owner(record: &T, processes: usize) -> usize;
 
     /// The lowest watermark that the stages behind can tell from `watermark`.
     fn grain(&self, watermark: Timestamp) -> Timestamp {
@@ -164,7 +164,7 @@ impl<T: Storable> Quay<T> {
     fn load(
         &mut self,
         until: Turn,
-        owner: fn(&T) -> usize,
+        owner: fn(&T, usize) -> usize,
         everywhere: Option<usize>,
         grain: &dyn Fn(Timestamp) -> Timestamp,
         run: &Run,
@@ -175,11 +175,12 @@ impl<T: Storable> Quay<T> {
             ferry,
         } = self;
         let (mut next, mut faint, mut last_turn) = (Timestamp::MIN, None::<Event<T>>, Turn::FIRST);
+        let processes = run.team().processes;
         let mut load = |(turn, event): (Turn, Event<T>)| {
             last_turn = turn;
             match &event.record {
                 Some(record) => {
-                    let to = owner(record);
+                    let to = owner(record, processes);
                     if let Some(faint) = faint.take_if(|faint| event.time <= faint.time) {
                         ferry.load(turn, faint, everywhere, run)?;
                     }

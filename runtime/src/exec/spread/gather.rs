@@ -27,7 +27,7 @@ pub(super) enum Gather {
 impl<T, D> Route<T, D> for Gather {
     const GATHERS: bool = true;
 
-    fn owner(_: &T) -> usize {
+    fn owner(_: &T, _: usize) -> usize {
         0
     }
 

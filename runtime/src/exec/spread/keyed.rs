@@ -25,39 +25,29 @@ pub(crate) enum Load<V, P> {
     Part((P, u32)),
 }
 
-/// A key and its load. Where it goes and where it stands are not sent.
+/// A key and its load. Where it stands is known only once it has crossed.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Row<K, L>(K, L, #[serde(skip)] Seat);
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Seat {
-    /// Its owner until it has crossed, and then its position.
-    number: u64,
+    position: u64,
     watermark: Timestamp,
+}
+
+impl<K: Clone, L> Row<K, L> {
+    #[inline]
+    fn new(key: &K, load: L) -> Self {
+        Self(key.clone(), load, Seat::default())
+    }
 }
 
 type LoadOf<K, O> = Load<<O as Operator<K>>::In, <O as Operator<K>>::Part>;
 
 pub(crate) struct Sending<O> {
     pub(crate) operator: Arc<O>,
-    pub(crate) processes: usize,
     /// No other process has a record that stands among those of one of this process's chunks.
     pub(crate) has_whole_chunks: bool,
-}
-
-impl<O> Sending<O> {
-    #[inline]
-    fn row<K: Key, L>(&self, key: &K, load: L) -> Row<K, L> {
-        let number = Team::owner_of(key, self.processes) as u64;
-        Row(
-            key.clone(),
-            load,
-            Seat {
-                number,
-                ..Seat::default()
-            },
-        )
-    }
 }
 
 impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
@@ -93,7 +83,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         arrival: Arrival,
         out: &mut impl Output<K, Self::Out>,
     ) -> Flow {
-        out.emit(self.row(key, Load::Record(value)), arrival.time)
+        out.emit(Row::new(key, Load::Record(value)), arrival.time)
     }
 
     fn advance(&self, (): &mut (), _: Timestamp, _: &mut impl Output<K, Self::Out>) -> Flow {
@@ -146,7 +136,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         first: Arrival,
         out: &mut impl Output<K, Self::Out>,
     ) -> Flow {
-        out.emit(self.row(key, Load::Part(part)), first.time)
+        out.emit(Row::new(key, Load::Part(part)), first.time)
     }
 }
 
@@ -161,11 +151,11 @@ pub(crate) struct ByOwner<O, D> {
     pub(crate) keep_position: fn(&mut D, u64),
 }
 
-impl<K, L, O: Operator<K>, D> Route<Row<K, L>, D> for ByOwner<O, D> {
+impl<K: Key, L, O: Operator<K>, D> Route<Row<K, L>, D> for ByOwner<O, D> {
     const GATHERS: bool = false;
 
-    fn owner(row: &Row<K, L>) -> usize {
-        row.2.number as usize
+    fn owner(row: &Row<K, L>, processes: usize) -> usize {
+        Team::owner_of(&row.0, processes)
     }
 
     fn grain(&self, watermark: Timestamp) -> Timestamp {
@@ -181,8 +171,11 @@ impl<K, L, O: Operator<K>, D> Route<Row<K, L>, D> for ByOwner<O, D> {
     }
 
     #[inline]
-    fn place(row: &mut Row<K, L>, number: u64, watermark: Timestamp) {
-        row.2 = Seat { number, watermark };
+    fn place(row: &mut Row<K, L>, position: u64, watermark: Timestamp) {
+        row.2 = Seat {
+            position,
+            watermark,
+        };
     }
 
     fn settle(&mut self, flow: Flow, position: u64, down: &mut D, _: &Run) -> Result<bool, Halt> {
@@ -262,9 +255,9 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
     ) -> Flow {
         let arrival = Arrival {
             time,
-            position: seat.number,
+            position: seat.position,
         };
-        let out = &mut Turning::new(Turn::after(seat.watermark, seat.number), out);
+        let out = &mut Turning::new(Turn::after(seat.watermark, seat.position), out);
         match load {
             Load::Record(value) => self.0.record(state, key, value, arrival, out),
             Load::Part((part, records)) => {
