@@ -2,15 +2,22 @@
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::flow::Flow;
 
-/// How often the calling thread yields before it sleeps. A chunk is mostly done sooner than a
-/// sleeping thread could be woken.
-const YIELDS: usize = 512;
+/// How long a thread yields before it sleeps. Its wait is mostly over sooner than it could be woken.
+const PATIENCE: Duration = Duration::from_micros(400);
+
+fn spin_while(is_waiting: &dyn Fn() -> bool) {
+    let start = Instant::now();
+    while is_waiting() && start.elapsed() < PATIENCE {
+        thread::yield_now();
+    }
+}
 
 /// Takes a helper's next task, with its number.
 type Pick<T> = fn(&mut VecDeque<(usize, T)>) -> Option<(usize, T)>;
@@ -19,7 +26,9 @@ pub(super) struct Board<T, R, W> {
     work: W,
     pick: Pick<T>,
     lists: Mutex<Lists<T, R>>,
+    posted: AtomicUsize,
     finished: AtomicUsize,
+    is_over: AtomicBool,
     has_news: Condvar,
 }
 
@@ -56,7 +65,9 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
             work,
             pick,
             lists: Mutex::new(Lists::new()),
+            posted: AtomicUsize::new(0),
             finished: AtomicUsize::new(0),
+            is_over: AtomicBool::new(false),
             has_news: Condvar::new(),
         }
     }
@@ -66,6 +77,7 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         let mut lists = self.lists();
         lists.tasks.push_back(task);
         lists.results.push_back(None);
+        self.posted.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Counts in another helper, if a task waits and there are fewer than `most`. The caller must
@@ -79,9 +91,8 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
 
     /// Waits a moment for them. The scope would put this thread to sleep.
     pub(super) fn let_helpers_leave(&self) {
-        (0..YIELDS)
-            .take_while(|_| self.lists().helpers > 0)
-            .for_each(|_| thread::yield_now());
+        self.is_over.store(true, Ordering::Relaxed);
+        spin_while(&|| self.lists().helpers > 0);
     }
 
     /// Gives `consume` the oldest task's result. After a halt or a panic no task is started.
@@ -93,15 +104,24 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         consume(result).inspect_err(|_| self.lists().tasks.clear())
     }
 
-    /// A helper leaves when no task is waiting, or it `is_called_away`. It never blocks, so other
-    /// work can have its thread.
+    /// A helper leaves when it `is_called_away`, or has waited a moment for a task. It never blocks,
+    /// so other work can have its thread.
     pub(super) fn help(&self, is_called_away: &dyn Fn() -> bool) {
+        let must_leave = || is_called_away() || self.is_over.load(Ordering::Relaxed);
         let mut lists = self.lists();
-        while !is_called_away()
-            && let Some(task) = (self.pick)(&mut lists.tasks)
-        {
+        while !must_leave() {
+            if let Some(task) = (self.pick)(&mut lists.tasks) {
+                drop(lists);
+                lists = self.perform(task);
+                continue;
+            }
+            let posted = self.posted.load(Ordering::Relaxed);
             drop(lists);
-            lists = self.perform(task);
+            spin_while(&|| !must_leave() && self.posted.load(Ordering::Relaxed) == posted);
+            lists = self.lists();
+            if lists.tasks.is_empty() {
+                break;
+            }
         }
         lists.helpers -= 1;
     }
@@ -140,9 +160,7 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
 
     fn wait_for_more_than(&self, finished: usize) -> MutexGuard<'_, Lists<T, R>> {
         let has_no_news = || self.finished.load(Ordering::Relaxed) == finished;
-        (0..YIELDS)
-            .take_while(|_| has_no_news())
-            .for_each(|_| thread::yield_now());
+        spin_while(&has_no_news);
         let mut lists = self.lists();
         lists.is_lead_asleep = true;
         let mut lists = self

@@ -21,7 +21,7 @@ const CACHED_STATE: usize = 1 << 17;
 const MANY_PARTITIONS: usize = 128;
 /// What several partitions cost over one, in nanoseconds: for each record, and for each result
 /// that has to be put back in order.
-const RECORD_NANOS: f64 = 6.0;
+const RECORD_NANOS: f64 = 2.0;
 const RESULT_NANOS: f64 = 10.0;
 /// For a result that owns memory, which another thread must then free.
 const OWNING_RESULT_NANOS: f64 = 50.0;
