@@ -53,3 +53,29 @@ fn every_page_with_rust_in_it_is_listed_above() {
         );
     }
 }
+
+#[test]
+fn every_link_leads_to_a_file() {
+    use std::{fs, path::PathBuf};
+
+    let docs = fs::read_dir("docs")
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let pages = docs.filter(|path| path.extension().is_some_and(|end| end == "md"));
+    for page in pages.chain([PathBuf::from("README.md")]) {
+        for after in fs::read_to_string(&page).unwrap().split("](").skip(1) {
+            let link = after.split([')', '#']).next().unwrap();
+            let is_there =
+                link.is_empty() || link.contains("://") || page.with_file_name(link).exists();
+            assert!(is_there, "{} links to {link}", page.display());
+        }
+    }
+}
+
+#[test]
+fn the_performance_page_quotes_the_real_expansion() {
+    let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let page = include_str!("../../docs/performance.md");
+    let quoted = page.split("```text").nth(1).unwrap().split("```").next();
+    assert!(words(include_str!("../../docs/expansion.rs")).contains(&words(quoted.unwrap())));
+}

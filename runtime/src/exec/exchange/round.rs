@@ -170,6 +170,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                 .iter_mut()
                 .map(|partition| &mut partition.results),
             &self.waiting.trail,
+            // Parts are passed on to an operator, which needs even the coarse steps.
             self.shared.forwards_watermarks || O::PASSES_PARTS_ON,
         );
         if let Some((turn, _)) = failure {
