@@ -211,6 +211,9 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         );
         self.tactics
             .pushed((self.position - first) as usize, start.elapsed());
+        if O::WHOLE_PANES {
+            self.tactics.reached(self.position);
+        }
         flow
     }
 }

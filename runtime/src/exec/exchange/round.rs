@@ -100,6 +100,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         }
         if O::MAY_COMBINE && O::WHOLE_PANES {
             self.note_pace();
+            self.tactics.reached(self.position);
         }
         let flow = if self.partitions.len() == 1 {
             self.feed_one()

@@ -54,6 +54,8 @@ pub(super) struct Tactics {
     poor_records: usize,
     /// Records, and how often they have moved the watermark by the length of a chunk's edge.
     pace: (usize, f64),
+    /// How many records fall in a chunk's edge.
+    at_edge: f64,
     /// The records that a piece should have if it combines.
     chunk: usize,
     sample: Sample,
@@ -80,6 +82,7 @@ impl Tactics {
             next_pause: 256,
             poor_records: 0,
             pace: (0, 0.0),
+            at_edge: f64::INFINITY,
             chunk: if O::WHOLE_PANES {
                 usize::MAX
             } else {
@@ -153,12 +156,15 @@ impl Tactics {
         self.pace = (self.pace.0 + records, self.pace.1 + edges);
         if self.pace.0 >= 4 * CACHED {
             let (records, edges) = std::mem::take(&mut self.pace);
-            self.pause = if records as f64 <= MOST_AT_EDGE * edges {
-                0
-            } else {
-                usize::MAX
-            };
+            self.at_edge = records as f64 / edges;
         }
+    }
+
+    /// For whole panes: notes how far the run has come. Their large pieces need fresh memory, which
+    /// a short run would not earn back.
+    pub(super) fn reached(&mut self, position: u64) {
+        let pays = self.at_edge <= MOST_AT_EDGE.min(position as f64 / 24.0);
+        self.pause = if pays { 0 } else { usize::MAX };
     }
 
     /// Notes a round of the one partition.
