@@ -95,7 +95,6 @@ mod operator;
 mod pipeline;
 mod place;
 mod plan;
-
 mod radix;
 mod row;
 mod summary;
@@ -134,7 +133,7 @@ pub use fuseline_macros::Event;
 
 pub use aggregate::{Aggregate, Merge, in_parts};
 #[cfg(feature = "checkpoint")]
-pub use checkpoint::{Bookmark, Durable, Replay};
+pub use checkpoint::Bookmark;
 #[cfg(feature = "cluster")]
 pub use cluster::Cluster;
 pub use either::Either;
@@ -143,12 +142,16 @@ pub use exec::{Control, Status};
 pub use flow::Halt;
 pub use operator::window::{Action, Firing, Trigger, TriggerContext, Windowed};
 pub use operator::{Context, Emitter, NoTimers, WindowEmitter};
+#[cfg(feature = "checkpoint")]
+pub use pipeline::Durable;
 #[cfg(feature = "async")]
 pub use pipeline::ResultStream;
 pub use pipeline::{Pipeline, Runnable, TimedPipeline};
 pub use place::Place;
 pub use plan::Plan;
 pub use sink::Sink;
+#[cfg(feature = "checkpoint")]
+pub use source::Replay;
 pub use source::Source;
 pub use summary::Summary;
 pub use time::{ManualClock, Timestamp, Window};
@@ -161,10 +164,7 @@ pub mod prelude {
     pub use crate::Cluster;
     #[cfg(feature = "checkpoint")]
     pub use crate::Durable;
-    pub use crate::aggregate::{
-        Aggregate, Avg, Collect, Count, CountDistinct, First, Last, Max, MaxBy, Merge, Min, MinBy,
-        Quantile, StdDev, Sum, TopN, Variance, in_parts,
-    };
+    pub use crate::aggregate::prelude::*;
     pub use crate::sink::write_lines;
     pub use crate::source::{finite, follow, live, read_lines, socket, stdin};
     pub use crate::{

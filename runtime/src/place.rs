@@ -91,11 +91,21 @@ pub(crate) struct Inputs {
     places: Mutex<Vec<Place>>,
     /// How many of them come from a checkpoint.
     restored: std::sync::OnceLock<usize>,
-    #[cfg(feature = "cluster")]
-    pub(crate) tickets: Arc<crate::cluster::Tickets>,
+    /// Gives the origin that another stands for, in a run that has stand-ins.
+    redeem: Option<Box<dyn Fn(Origin) -> Origin + Send + Sync>>,
 }
 
 impl Inputs {
+    #[cfg(feature = "cluster")]
+    pub(crate) fn with_stand_ins(
+        redeem: impl Fn(Origin) -> Origin + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            redeem: Some(Box::new(redeem)),
+            ..Self::default()
+        }
+    }
+
     /// Returns the origin of the input's number 0.
     pub(crate) fn register(&self, name: &str, unit: &str) -> Origin {
         let mut inputs = self.places.lock().expect("no panic while registering");
@@ -120,8 +130,7 @@ impl Inputs {
     }
 
     pub(crate) fn place(&self, origin: Origin) -> Option<Place> {
-        #[cfg(feature = "cluster")]
-        let (_, origin) = self.tickets.book().redeem(origin);
+        let origin = self.redeem.as_ref().map_or(origin, |redeem| redeem(origin));
         let inputs = self.places.lock().expect("no panic while registering");
         let input = inputs.get(origin.input().checked_sub(1)?)?.clone();
         let number = origin.number();
@@ -131,11 +140,11 @@ impl Inputs {
 
 #[cfg(feature = "checkpoint")]
 impl Inputs {
-    /// The name and unit of each input from the index `first` on.
-    pub(crate) fn names_from(&self, first: usize) -> Vec<(String, String)> {
+    /// The name and unit of each input.
+    pub(crate) fn names(&self) -> Vec<(String, String)> {
         let places = self.places.lock().expect("no panic while registering");
         let name = |place: &Place| (place.input().into(), place.unit.to_string());
-        places.iter().skip(first).map(name).collect()
+        places.iter().map(name).collect()
     }
 
     /// The name and unit of the input that `origin` is in.

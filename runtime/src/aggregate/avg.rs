@@ -1,4 +1,6 @@
+use super::builtin::Builtin;
 use super::number::Total;
+use super::skip_none::Null;
 use super::{Arrival, Fold, Number, Overflow, Regroup};
 
 /// The mean, as an `f64`. Integers are summed exactly and divided once.
@@ -45,4 +47,8 @@ impl<N: Number> Fold<N> for Avg {
     fn result(&self, (total, count): &Self::Acc) -> Result<f64, Overflow> {
         Ok(total.mean(*count))
     }
+}
+
+impl Builtin for Avg {
+    type IfEmpty = Null;
 }

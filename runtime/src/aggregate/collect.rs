@@ -1,4 +1,6 @@
+use super::builtin::Builtin;
 use super::rank::Keep;
+use super::skip_none::Zero;
 use super::{Arrival, Fold, Overflow, Regroup};
 
 /// A `Vec` of all the values, in arrival order.
@@ -57,4 +59,8 @@ pub(super) fn append_shorter<T>(list: &mut Vec<T>, mut other: Vec<T>) {
         std::mem::swap(list, &mut other);
     }
     list.append(&mut other);
+}
+
+impl Builtin for Collect {
+    type IfEmpty = Zero;
 }

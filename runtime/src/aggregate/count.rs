@@ -1,3 +1,5 @@
+use super::builtin::Builtin;
+use super::skip_none::Zero;
 use super::{Arrival, Fold, Overflow, Regroup};
 
 /// How many records there are, as a `u64`. `Count(sel)` counts the values that are not `None`.
@@ -43,4 +45,8 @@ impl<V: ?Sized> Fold<V> for Count {
     fn result(&self, count: &u64) -> Result<u64, Overflow> {
         Ok(*count)
     }
+}
+
+impl Builtin for Count {
+    type IfEmpty = Zero;
 }

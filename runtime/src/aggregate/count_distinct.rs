@@ -3,8 +3,9 @@ use std::hash::Hash;
 
 use foldhash::fast::RandomState;
 
-use super::draft::Specialized;
+use super::builtin::{Builtin, Specialized};
 use super::rank::Keep;
+use super::skip_none::Zero;
 use super::{Arrival, Fold, Number, Overflow, Regroup};
 
 /// The exact number of different values, as a `u64`. It keeps each of them.
@@ -109,4 +110,12 @@ impl<N: Number> Fold<N> for DistinctFloats {
     fn result(&self, seen: &Self::Acc) -> Result<u64, Overflow> {
         Fold::<u64>::result(&CountDistinct, seen)
     }
+}
+
+impl Builtin for CountDistinct {
+    type IfEmpty = Zero;
+}
+
+impl Builtin for DistinctFloats {
+    type IfEmpty = Zero;
 }

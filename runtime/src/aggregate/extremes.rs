@@ -1,7 +1,8 @@
 use std::cmp::Ordering::{Greater, Less};
 
-use super::draft::Specialized;
+use super::builtin::{Builtin, KeepsRecords, Specialized};
 use super::rank::{Comparable, Keep, Leader, Ranked, challenge, merge_leaders};
+use super::skip_none::Null;
 use super::{ADDED, Arrival, Fold, Overflow, Regroup};
 
 /// The least value.
@@ -62,6 +63,10 @@ pub struct MaxAt;
 
 macro_rules! extremes {
     ($($fold:ident towards $end:ident gives $field:ident: $out:ty;)*) => {$(
+        impl Builtin for $fold {
+            type IfEmpty = Null;
+        }
+
         impl<V: Comparable + ?Sized, R: Keep> Fold<V, R> for $fold {
             type Acc = Leader<V::Owned, R::Owned>;
             type Out = $out;
@@ -111,6 +116,9 @@ extremes! {
     MinAt towards Less gives position: u64;
     MaxAt towards Greater gives position: u64;
 }
+
+impl KeepsRecords for MinBy {}
+impl KeepsRecords for MaxBy {}
 
 /// [`Min`] or [`Max`] of integers. Equal ones cannot be told apart, so no position is kept and
 /// chunks can be folded on their own threads.
@@ -176,4 +184,8 @@ impl<N: Integer, const GREATEST: bool> Fold<N> for IntegerExtreme<GREATEST> {
     fn result(&self, acc: &N) -> Result<N, Overflow> {
         Ok(*acc)
     }
+}
+
+impl<const GREATEST: bool> Builtin for IntegerExtreme<GREATEST> {
+    type IfEmpty = Null;
 }

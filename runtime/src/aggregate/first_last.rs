@@ -1,6 +1,8 @@
 use std::cmp::Ordering::{Greater, Less};
 
+use super::builtin::Builtin;
 use super::rank::{Keep, Leader, challenge, merge_leaders};
+use super::skip_none::Null;
 use super::{ADDED, Arrival, Fold, Overflow, Regroup};
 use crate::Timestamp;
 
@@ -77,4 +79,12 @@ macro_rules! ends {
 ends! {
     First towards Less;
     Last towards Greater;
+}
+
+impl Builtin for First {
+    type IfEmpty = Null;
+}
+
+impl Builtin for Last {
+    type IfEmpty = Null;
 }

@@ -15,11 +15,13 @@
 //! - Integer sums widen or fail. They never wrap.
 
 mod avg;
+mod builtin;
 mod collect;
 mod columns;
 mod count;
 mod count_distinct;
 mod custom;
+
 mod draft;
 mod extremes;
 mod first_last;
@@ -33,28 +35,35 @@ mod sum;
 mod top_n;
 mod variance;
 
-pub use avg::Avg;
-pub use collect::Collect;
-pub use count::Count;
-pub use count_distinct::CountDistinct;
-pub use custom::{Aggregate, InParts, Merge, in_parts};
-pub use extremes::{Max, MaxBy, Min, MinBy};
-pub use first_last::{First, Last};
+pub use custom::InParts;
 pub(crate) use fold::ADDED;
 #[doc(hidden)]
 pub use fold::{Arrival, Fold, Mergeable, Overflow, Regroup};
 pub use number::Number;
-pub use quantile::Quantile;
+pub use prelude::*;
 #[doc(hidden)]
 pub use sum::FieldSum;
-pub use sum::Sum;
-pub use top_n::TopN;
-pub use variance::{StdDev, Variance};
+
+/// What users write in `aggregate(…)`.
+pub(crate) mod prelude {
+    pub use super::avg::Avg;
+    pub use super::collect::Collect;
+    pub use super::count::Count;
+    pub use super::count_distinct::CountDistinct;
+    pub use super::custom::{Aggregate, Merge, in_parts};
+    pub use super::extremes::{Max, MaxBy, Min, MinBy};
+    pub use super::first_last::{First, Last};
+    pub use super::quantile::Quantile;
+    pub use super::sum::Sum;
+    pub use super::top_n::TopN;
+    pub use super::variance::{StdDev, Variance};
+}
 
 /// The parts that expansions and reducers name.
 pub(crate) mod wiring {
     pub use super::columns::Columns;
     pub use super::draft::Draft;
+
     pub use super::extremes::{MaxAt, MinAt};
     pub use super::reader::{Borrowed, Computed, Needs, Valued};
 }

@@ -4,7 +4,9 @@ use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::builtin::Builtin;
 use super::collect::append_shorter;
+use super::skip_none::Null;
 use super::{ADDED, Arrival, Fold, Number, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
@@ -193,4 +195,8 @@ impl<N: Number> Fold<N> for QuantileAt {
             (*low, after.iter().copied().min())
         }))
     }
+}
+
+impl Builtin for QuantileAt {
+    type IfEmpty = Null;
 }

@@ -1,5 +1,6 @@
 use std::marker::PhantomData;
 
+use super::builtin::KeepsRecords;
 use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
@@ -103,3 +104,5 @@ impl<V, R, F: Fold<V, R>, E: IfEmpty<F::Out>> Fold<Option<V>, R> for SkipNone<F,
 }
 
 impl<V: ?Sized, F, E> Mergeable<V> for SkipNone<F, E> {}
+
+impl<F: KeepsRecords, E> KeepsRecords for SkipNone<F, E> {}

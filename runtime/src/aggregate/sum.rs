@@ -1,4 +1,6 @@
+use super::builtin::Builtin;
 use super::number::Total;
+use super::skip_none::Null;
 use super::{Arrival, Fold, Number, Overflow, Regroup};
 
 /// The sum: an `i64` or `u64` for integers of up to 64 bits, and an `f64` for floats.
@@ -58,3 +60,11 @@ macro_rules! sums {
 }
 
 sums!(Sum FieldSum);
+
+impl Builtin for Sum {
+    type IfEmpty = Null;
+}
+
+impl Builtin for FieldSum {
+    type IfEmpty = Null;
+}

@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
+use super::builtin::{Builtin, KeepsRecords};
 use super::rank::{Comparable, Keep, Ranked, compare};
+use super::skip_none::Zero;
 use super::{Arrival, Fold, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
@@ -136,3 +138,9 @@ impl<V: Comparable + ?Sized, R: Keep> Fold<V, R> for Top {
         Ok(sorted.map(|contender| contender.0.payload).collect())
     }
 }
+
+impl Builtin for Top {
+    type IfEmpty = Zero;
+}
+
+impl KeepsRecords for Top {}

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use super::builtin::Builtin;
+use super::skip_none::Null;
 use super::{Arrival, Fold, Number, Overflow, Regroup};
 
 /// The sample variance, as SQL's `VARIANCE`, as an `f64`.
@@ -105,4 +107,12 @@ macro_rules! spreads {
 spreads! {
     Variance: std::convert::identity;
     StdDev: f64::sqrt;
+}
+
+impl Builtin for Variance {
+    type IfEmpty = Null;
+}
+
+impl Builtin for StdDev {
+    type IfEmpty = Null;
 }

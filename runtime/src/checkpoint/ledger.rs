@@ -1,6 +1,8 @@
 //! Which sources, stages and sinks a run has, and their state on its way from or to a checkpoint.
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::mem::take;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,14 +11,13 @@ use serde::de::DeserializeOwned;
 
 use super::codec::{Block, Misfit};
 use super::folder::{Checkpoint, Folder, Part};
-use super::{Durability, refusal};
-use crate::exec::Run;
+use super::refusal;
 use crate::identity::Identity;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Summary};
 
 pub(crate) struct Ledger {
     /// `None` in a cluster that takes no checkpoints.
-    pub(super) folder: Option<Folder>,
+    folder: Option<Folder>,
     pub(crate) every: Duration,
     /// This process's index, and how many there are.
     pub(crate) process: usize,
@@ -26,9 +27,11 @@ pub(crate) struct Ledger {
     /// That checkpoint, less the parts that have been claimed.
     pub(super) earlier: RefCell<Checkpoint>,
     /// The run's parts. They hold state only while a checkpoint is being taken.
-    pub(super) parts: RefCell<Vec<Part>>,
+    parts: RefCell<Vec<Part>>,
+    /// The outputs of earlier runs that this one does not write.
+    pub(super) retired: RefCell<Vec<Part>>,
     /// The job has ended, so that the stages need save nothing.
-    pub(super) is_finished: Cell<bool>,
+    pub(crate) is_finished: Cell<bool>,
     /// The results are in memory until the run returns, and a kill would lose them.
     pub(crate) holds_results: Cell<bool>,
     /// A stage has run past an error that is yet to end the run.
@@ -36,24 +39,18 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub(crate) fn open(durability: &Durability) -> Result<Option<Rc<Self>>, Error> {
-        if !durability.is_set() {
-            return Ok(None);
-        }
-        if durability.is_extended {
-            return Err(Error::invalid(
-                "a pipeline with `.checkpoint` or `.cluster` is part of a longer one",
-            )
-            .with_mend("call them on the whole pipeline"));
-        }
-        let (process, processes) = durability.seat().unwrap_or((0, 1));
-        let (path, every) = durability.checkpoint.clone().unzip();
+    /// `checkpoint` is the folder and the interval, if it is to take any.
+    pub(crate) fn open(
+        checkpoint: Option<(PathBuf, Duration)>,
+        (process, processes): (usize, usize),
+    ) -> Result<Rc<Self>, Error> {
+        let (path, every) = checkpoint.unzip();
         let folder = path
             .map(|path| Folder::open(path, process == 0))
             .transpose()?;
         let (earlier, resumes) = folder.as_ref().map_or(Ok(None), Folder::read)?.unzip();
         let earlier = earlier.unwrap_or_default();
-        Ok(Some(Rc::new(Self {
+        Ok(Rc::new(Self {
             folder,
             every: every.unwrap_or(Duration::MAX),
             process,
@@ -64,13 +61,45 @@ impl Ledger {
             parts: RefCell::default(),
             holds_results: Cell::new(false),
             is_doomed: Cell::new(false),
-        })))
+            retired: RefCell::default(),
+        }))
     }
 
-    pub(crate) fn of(run: &Run) -> &Rc<Self> {
-        run.ledger
-            .as_ref()
-            .expect("an armed pipeline's settings open a ledger")
+    /// Hands over the inputs that earlier runs have opened, and this process's share of their counts.
+    pub(crate) fn inheritance(&self) -> (Vec<(String, String)>, Summary) {
+        let (mut earlier, mut total) = (self.earlier.borrow_mut(), Summary::default());
+        let summaries = earlier.summaries.iter().skip(self.process);
+        summaries
+            .step_by(self.processes)
+            .for_each(|&summary| total += summary);
+        (take(&mut earlier.inputs), total)
+    }
+
+    /// Takes all that has been put in the slots.
+    pub(crate) fn collect(&self, inputs: Vec<(String, String)>, summary: Summary) -> Checkpoint {
+        let mut parts = self.parts.borrow_mut();
+        let filled = parts.iter_mut().map(|part| {
+            let (blocks, file) = (take(&mut part.blocks), part.file.take());
+            Part {
+                blocks,
+                file,
+                ..part.clone()
+            }
+        });
+        Checkpoint {
+            is_finished: self.is_finished.get(),
+            inputs,
+            summaries: vec![summary],
+            parts: filled
+                .chain(self.retired.borrow().iter().cloned())
+                .collect(),
+        }
+    }
+
+    pub(crate) fn write(&self, checkpoint: &Checkpoint) -> Result<(), Error> {
+        self.folder
+            .iter()
+            .try_for_each(|folder| folder.write(checkpoint))
     }
 
     pub(crate) fn takes_checkpoints(&self) -> bool {

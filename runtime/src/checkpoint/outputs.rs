@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::mem::take;
 use std::path::Path;
+use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -10,16 +11,15 @@ use serde::{Deserialize, Serialize};
 use super::codec::Block;
 use super::folder::Part;
 use super::{Fingerprint, Ledger, Slot, refusal};
-use crate::exec::{Run, Signal};
-use crate::flow::Flow;
+
 use crate::identity::Identity;
-use crate::{Error, ErrorKind, Sink};
+use crate::{Error, ErrorKind};
 
 const OUTPUT: &str = "output";
 /// The name of an output that has been cut back, and that no sink is writing.
 const RETIRED: &str = "output, retired";
 
-/// How far a [`Sink`] had got at a checkpoint: any value that is `Serialize`.
+/// How far a [`Sink`](crate::Sink) had got at a checkpoint: any value that is `Serialize`.
 ///
 /// ```
 /// let bookmark = fuseline::Bookmark::new(&("batch", 7))?;
@@ -62,177 +62,130 @@ pub(crate) struct FileMark {
     pub(crate) content: Fingerprint,
 }
 
-/// Stands between a running sink and the signals of a checkpoint.
-pub(crate) struct Outpost {
-    /// `None` unless the run is durable.
-    slot: Option<Slot>,
-    is_main: bool,
-    is_open: bool,
+impl Slot {
+    pub(crate) fn put_bookmark(&self, Bookmark { value, file }: Bookmark) {
+        let mut part = self.part();
+        (part.blocks, part.file) = (vec![value], file);
+    }
 }
 
-impl Outpost {
-    /// Opens `sink` now, unless the run is durable: it then must not touch anything before all of
-    /// the pipeline has been found to fit the checkpoint.
-    pub(crate) fn open<T>(
-        sink: &mut impl Sink<T>,
+impl Ledger {
+    /// Adds a sink, which writes the file at `path` if any, and returns its bookmark.
+    pub(crate) fn enlist_output(
+        self: &Rc<Self>,
+        label: &str,
+        path: Option<&Path>,
         is_main: bool,
-        run: &Run,
-    ) -> Result<Self, Error> {
-        let Some(ledger) = run.ledger.as_ref() else {
-            return sink.open().map(|()| Self {
-                slot: None,
-                is_main,
-                is_open: true,
-            });
-        };
-        let (label, path) = (sink.describe(), sink.file());
-        let name = match path.as_deref().and_then(Path::file_name) {
+    ) -> Result<(Slot, Option<Bookmark>), Error> {
+        let name = match path.and_then(Path::file_name) {
             _ if is_main => OUTPUT.into(),
-            Some(file) => ledger.next_name(&format!("{OUTPUT} to {}", file.display())),
-            None => ledger.next_name(&format!("{OUTPUT} to {label}")),
+            Some(file) => self.next_name(&format!("{OUTPUT} to {}", file.display())),
+            None => self.next_name(&format!("{OUTPUT} to {label}")),
         };
-        if ledger.takes_checkpoints() {
-            let bookmark = claim(ledger, &name, &label, path.as_deref())?;
-            sink.resume(bookmark)?;
-        }
-        Ok(Self {
-            slot: Some(ledger.add(name, &label, Identity::default())),
-            is_main,
-            is_open: false,
-        })
+        let bookmark = self.claim(&name, label, path)?;
+        Ok((self.add(name, label, Identity::default()), bookmark))
     }
 
-    /// Returns the outcome of a signal that the sink is not to hear.
-    pub(crate) fn intercept<T>(
-        &mut self,
-        sink: &mut impl Sink<T>,
-        signal: &Signal,
-    ) -> Option<Flow> {
-        let slot = self.slot.as_ref()?;
-        let outcome = match signal {
-            Signal::Open => sink.open().map(|()| self.is_open = true),
-            _ if !self.is_open => Ok(()),
-            Signal::Save => {
-                return Some(match Self::save(slot, sink) {
-                    // A branch that has had enough does not stop the main line.
-                    Err(halt) if !self.is_main && !halt.is_error() => Ok(()),
-                    flow => flow,
-                });
+    fn claim(
+        &self,
+        name: &str,
+        label: &str,
+        path: Option<&Path>,
+    ) -> Result<Option<Bookmark>, Error> {
+        let mut earlier = self.earlier.borrow_mut();
+        let is_rescaled = earlier.summaries.len() != self.processes;
+        let is_at_path = |part: &Part| {
+            part.file
+                .as_ref()
+                .zip(path)
+                .is_some_and(|(file, path)| file.path == path.to_string_lossy())
+        };
+        // With another number of processes, each may write a new file.
+        let has_moved = |part: &Part| part.name == name && !(is_rescaled && part.file.is_some());
+        let parts = &mut earlier.parts;
+        let find = |is_it: &dyn Fn(&Part) -> bool| {
+            parts
+                .iter()
+                .position(|part| part.process == self.process && is_it(part))
+        };
+        let Some(mut part) = find(&is_at_path)
+            .or_else(|| find(&has_moved))
+            .map(|index| parts.remove(index))
+        else {
+            return Ok(None);
+        };
+        match (&part.file, path) {
+            (Some(file), None) => Err(refusal(format_args!(
+                "the results so far went to {}, and the sink is now no file",
+                file.path
+            ))),
+            (None, Some(path)) if part.blocks.is_empty() && part.label != label => {
+                Err(refusal(format_args!(
+                    "the results so far went to `{}`, and not to {}",
+                    part.label,
+                    path.display()
+                )))
             }
-            Signal::Committed => sink.committed(),
-            _ => return None,
-        };
-        Some(outcome.map_err(Into::into))
+            _ => Ok(part.blocks.pop().map(|value| Bookmark {
+                value,
+                file: part.file,
+            })),
+        }
     }
 
-    fn save<T>(slot: &Slot, sink: &mut impl Sink<T>) -> Flow {
-        if let Some(Bookmark { value, file }) = sink.bookmark(slot.is_finished())? {
-            let mut part = slot.part();
-            (part.blocks, part.file) = (vec![value], file);
+    /// Refuses a checkpoint that has state which no stage has claimed, and retires the outputs that no
+    /// sink has. They are this process's to look after.
+    pub(crate) fn retire(&self) -> Result<(), Error> {
+        let mut earlier = self.earlier.borrow_mut();
+        let is_rescaled = earlier.summaries.len() != self.processes;
+        let mut retired = self.retired.borrow_mut();
+        for part in take(&mut earlier.parts) {
+            if !part.name.starts_with(OUTPUT) {
+                return Err(refusal(format_args!(
+                    "it has the state of `{}`, which is no longer in the pipeline",
+                    part.label
+                )));
+            }
+            let is_ours = part.process == self.process
+                || (self.process == 0 && part.process >= self.processes);
+            let check = |file: &FileMark| file.content.check(file.path.as_ref());
+            match part.file.as_ref().filter(|_| is_ours).map(check) {
+                _ if !is_ours || part.blocks.is_empty() || earlier.is_finished => {}
+                _ if part.name == RETIRED => retired.push(part),
+                Some(Ok(_)) => retired.push(part),
+                // A branch that was taken out.
+                _ if !is_rescaled => {}
+                Some(Err(cause)) => {
+                    return Err(refusal(format_args!(
+                        "the output of process {} has to be cut back to it, and {cause}",
+                        part.process
+                    )));
+                }
+                None => {
+                    return Err(refusal(format_args!(
+                        "process {} is gone, and only it can finish `{}`",
+                        part.process, part.label
+                    )));
+                }
+            }
         }
         Ok(())
     }
-}
 
-/// Finds the bookmark of the sink `name`, which writes the file at `path` if any.
-fn claim(
-    ledger: &Ledger,
-    name: &str,
-    label: &str,
-    path: Option<&Path>,
-) -> Result<Option<Bookmark>, Error> {
-    let mut earlier = ledger.earlier.borrow_mut();
-    let is_rescaled = earlier.summaries.len() != ledger.processes;
-    let is_at_path = |part: &Part| {
-        part.file
-            .as_ref()
-            .zip(path)
-            .is_some_and(|(file, path)| file.path == path.to_string_lossy())
-    };
-    // With another number of processes, each may write a new file.
-    let has_moved = |part: &Part| part.name == name && !(is_rescaled && part.file.is_some());
-    let parts = &mut earlier.parts;
-    let find = |is_it: &dyn Fn(&Part) -> bool| {
-        parts
-            .iter()
-            .position(|part| part.process == ledger.process && is_it(part))
-    };
-    let Some(mut part) = find(&is_at_path)
-        .or_else(|| find(&has_moved))
-        .map(|index| parts.remove(index))
-    else {
-        return Ok(None);
-    };
-    match (&part.file, path) {
-        (Some(file), None) => Err(refusal(format_args!(
-            "the results so far went to {}, and the sink is now no file",
-            file.path
-        ))),
-        (None, Some(path)) if part.blocks.is_empty() && part.label != label => {
-            Err(refusal(format_args!(
-                "the results so far went to `{}`, and not to {}",
-                part.label,
-                path.display()
-            )))
+    /// Drops what was written to retired files after the checkpoint. This run gives those results again.
+    pub(crate) fn cut_back(&self) -> Result<(), Error> {
+        let mut retired = self.retired.borrow_mut();
+        for part in retired.iter_mut().filter(|part| part.name != RETIRED) {
+            let Some(FileMark { path, content }) = &part.file else {
+                continue;
+            };
+            let cut = File::options()
+                .write(true)
+                .open(path)
+                .and_then(|file| file.set_len(content.length).and_then(|()| file.sync_all()));
+            cut.map_err(|cause| Error::io(format_args!("cannot write {path}"), cause))?;
+            part.name = RETIRED.into();
         }
-        _ => Ok(part.blocks.pop().map(|value| Bookmark {
-            value,
-            file: part.file,
-        })),
+        Ok(())
     }
-}
-
-/// Refuses a checkpoint that has state which no stage has claimed, and returns the outputs that no
-/// sink has. They are this process's to look after.
-pub(super) fn retire(ledger: &Ledger) -> Result<Vec<Part>, Error> {
-    let mut earlier = ledger.earlier.borrow_mut();
-    let is_rescaled = earlier.summaries.len() != ledger.processes;
-    let mut retired = Vec::new();
-    for part in take(&mut earlier.parts) {
-        if !part.name.starts_with(OUTPUT) {
-            return Err(refusal(format_args!(
-                "it has the state of `{}`, which is no longer in the pipeline",
-                part.label
-            )));
-        }
-        let is_ours = part.process == ledger.process
-            || (ledger.process == 0 && part.process >= ledger.processes);
-        let check = |file: &FileMark| file.content.check(file.path.as_ref());
-        match part.file.as_ref().filter(|_| is_ours).map(check) {
-            _ if !is_ours || part.blocks.is_empty() || earlier.is_finished => {}
-            _ if part.name == RETIRED => retired.push(part),
-            Some(Ok(_)) => retired.push(part),
-            // A branch that was taken out.
-            _ if !is_rescaled => {}
-            Some(Err(cause)) => {
-                return Err(refusal(format_args!(
-                    "the output of process {} has to be cut back to it, and {cause}",
-                    part.process
-                )));
-            }
-            None => {
-                return Err(refusal(format_args!(
-                    "process {} is gone, and only it can finish `{}`",
-                    part.process, part.label
-                )));
-            }
-        }
-    }
-    Ok(retired)
-}
-
-/// Drops what was written to retired files after the checkpoint. This run gives those results again.
-pub(super) fn cut_back(retired: &mut [Part]) -> Result<(), Error> {
-    for part in retired.iter_mut().filter(|part| part.name != RETIRED) {
-        let Some(FileMark { path, content }) = &part.file else {
-            continue;
-        };
-        let cut = File::options()
-            .write(true)
-            .open(path)
-            .and_then(|file| file.set_len(content.length).and_then(|()| file.sync_all()));
-        cut.map_err(|cause| Error::io(format_args!("cannot write {path}"), cause))?;
-        part.name = RETIRED.into();
-    }
-    Ok(())
 }

@@ -4,13 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::task::Waker;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::link::{Letter, Link, Topic};
-use super::{Cluster, failure};
+use super::{Cluster, Tickets, failure};
 use crate::Error;
 use crate::checkpoint::codec::{Block, Misfit};
 use crate::place::{Inputs, Origin};
@@ -34,6 +35,7 @@ pub(crate) struct Team {
     exchanges: Cell<u64>,
     /// Those of this round.
     pub(crate) wishes: Cell<Wishes>,
+    pub(crate) tickets: Arc<Tickets>,
     /// All that must be the same on every process.
     plan: RefCell<Vec<String>>,
     /// The inputs that other processes have named, by name and unit.
@@ -61,6 +63,7 @@ impl Team {
             link: RefCell::default(),
             exchanges: Cell::new(0),
             wishes: Cell::default(),
+            tickets: Arc::default(),
             plan: RefCell::new(vec![hashing]),
             inputs: RefCell::default(),
             has_crossing: Cell::new(false),
@@ -68,6 +71,12 @@ impl Team {
             has_branch: Cell::new(false),
             needs_all_lanes: Cell::new(false),
         })
+    }
+
+    /// The inputs of its run, in which a ticket has the place of its record.
+    pub(crate) fn inputs(&self) -> Inputs {
+        let tickets = Arc::clone(&self.tickets);
+        Inputs::with_stand_ins(move |origin| tickets.book().redeem(origin).1)
     }
 
     /// Which of `processes` keeps the state of `key`. The plan shows that all hash alike.

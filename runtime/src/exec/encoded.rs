@@ -5,30 +5,8 @@ use std::rc::Rc;
 use super::{Ahead, Appetite, Downstream, Outpost, Run, Signal};
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::place::Origin;
-use crate::sink::Sink;
+use crate::sink::{ByteSink, Encode, Sink};
 use crate::{Error, Timestamp};
-
-/// Appends a record's bytes. After an error there are none of them.
-pub(crate) trait Encode<T>: Send {
-    fn encode(&mut self, record: &T, bytes: &mut Vec<u8>) -> Result<(), Error>;
-}
-
-/// A sink that other threads can encode records for.
-pub(crate) trait ByteSink<T>: Sink<T> {
-    type Encoder: Encode<T>;
-
-    /// `None` while the sink must see the records itself, to learn their columns.
-    fn encoder(&self) -> Option<Self::Encoder>;
-
-    /// Takes whole records from an encoder.
-    fn write_bytes(&mut self, bytes: &[u8]) -> Flow;
-
-    /// Called after every step, which on a finite source is a tenth of a second at most.
-    fn pause(&mut self) -> Flow;
-
-    /// Ends a run that failed. Returns a note on where the results are, if that needs saying.
-    fn abort(&mut self) -> Option<String>;
-}
 
 pub(crate) struct Encoding<S> {
     sink: S,

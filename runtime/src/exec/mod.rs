@@ -18,6 +18,8 @@ mod bar;
 mod board;
 mod control;
 mod dispatch;
+#[cfg(feature = "checkpoint")]
+pub(crate) mod durable;
 mod encoded;
 mod ends;
 mod exchange;
@@ -41,12 +43,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use control::{Control, Status};
-pub(crate) use encoded::{ByteSink, Encode, Encoding};
+#[cfg(feature = "checkpoint")]
+use durable::Outpost;
+pub(crate) use encoded::Encoding;
 pub use ends::{End, ToSink};
 pub(crate) use ends::{Folded, Folding};
 pub use exchange::{KeyBy, Keyed};
 pub use fused::{Body, EventTime, Fused, Marks};
 pub(crate) use head::Head;
+#[cfg(feature = "cluster")]
+pub(crate) use head::Rounds;
 pub(crate) use nature::Order;
 pub use nature::{Nature, Timing};
 pub(crate) use run::{Driver, failed};
@@ -56,12 +62,10 @@ pub use serial::{MaxJump, ProcessingTime, SortByTime, Take};
 pub(crate) use split::Sidetrack;
 pub use split::{AsIs, BadRows, Branch, Split};
 #[cfg(feature = "cluster")]
-pub(crate) use spread::Lockstep;
+pub(crate) use spread::{Cue, Cues, Lockstep};
 pub use tuning::{Strategy, Tuning};
 pub(crate) use union::{Input, Merge};
 
-#[cfg(feature = "checkpoint")]
-use crate::checkpoint::Outpost;
 use crate::flow::{Flow, Halt, Push};
 use crate::plan::{Plan, Step};
 use crate::{Error, Timestamp};

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use super::files::Files;
 use super::pool::Pool;
 use super::{Control, Job, Progress, Signal, Status, Strategy, Tuning};
+#[cfg(feature = "cluster")]
+use crate::cluster::Team;
 use crate::flow::Halt;
 use crate::place::Inputs;
 use crate::time::Clock;
@@ -23,7 +25,7 @@ pub struct Settings {
     pub(crate) tuning: Option<Tuning>,
     pub(crate) shows_progress: bool,
     #[cfg(feature = "checkpoint")]
-    pub(crate) durability: crate::checkpoint::Durability,
+    pub(crate) durability: super::durable::Durability,
 }
 
 impl Settings {
@@ -67,7 +69,7 @@ pub struct Run {
     #[cfg(feature = "checkpoint")]
     pub(crate) ledger: Option<Rc<crate::checkpoint::Ledger>>,
     #[cfg(feature = "cluster")]
-    pub(crate) team: Option<crate::cluster::Team>,
+    pub(crate) team: Option<Team>,
     bell: Arc<Bell>,
     pub(super) control: Option<Control>,
     status: RefCell<Status>,
@@ -114,7 +116,17 @@ impl Run {
             .control
             .iter()
             .for_each(|control| control.enlist(&waker));
+        #[cfg(feature = "cluster")]
+        let team = settings
+            .durability
+            .cluster
+            .as_ref()
+            .map(Team::new)
+            .transpose()?;
         let run = Rc::new(Self {
+            #[cfg(feature = "cluster")]
+            inputs: team.as_ref().map_or_else(Inputs::default, Team::inputs),
+            #[cfg(not(feature = "cluster"))]
             inputs: Inputs::default(),
             files: RefCell::default(),
             notes: RefCell::default(),
@@ -130,14 +142,9 @@ impl Run {
                 .flatten(),
             bell,
             #[cfg(feature = "cluster")]
-            team: settings
-                .durability
-                .cluster
-                .as_ref()
-                .map(crate::cluster::Team::new)
-                .transpose()?,
+            team,
             #[cfg(feature = "checkpoint")]
-            ledger: crate::checkpoint::Ledger::open(&settings.durability)?,
+            ledger: settings.durability.open()?,
             control: settings.control,
             status: RefCell::default(),
             dice: Cell::new(1),
@@ -242,7 +249,7 @@ impl<J: Job> Driver<J> {
         }
         #[cfg(feature = "checkpoint")]
         if self.run.ledger.is_none() && self.run.is_suspending() {
-            let halt = crate::checkpoint::nowhere_to_suspend().into();
+            let halt = super::durable::nowhere_to_suspend().into();
             return Some(self.wind_down(halt).inspect_err(failed));
         }
         match self.job.step() {

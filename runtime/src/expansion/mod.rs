@@ -9,6 +9,7 @@
 
 pub mod body;
 mod decoys;
+
 mod head;
 mod keying;
 mod merge;
@@ -17,6 +18,8 @@ mod operators;
 mod select;
 mod sinks;
 mod stateless;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod witness;
 

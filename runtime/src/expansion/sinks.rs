@@ -1,12 +1,13 @@
 //! Makes the end of a pipeline of a sink.
 
 use std::fmt::{self, Debug, Display};
+use std::rc::Rc;
 
 use super::Ty;
-use crate::exec::{End, ToSink};
+use crate::exec::{Downstream, Encoding, End, Nature, Run, ToSink};
 use crate::pipeline::Runnable;
-use crate::sink::ForEach;
-use crate::{Halt, Sink};
+use crate::sink::{ByteSink, ForEach, TextSink};
+use crate::{Error, Halt, Sink};
 
 impl<T> Ty<T> {
     pub fn for_each<F: FnMut(T)>(self, each: F) -> ToSink<ForEach<F>> {
@@ -32,6 +33,25 @@ impl<T> Sink<T> for Skip {
 }
 
 // Some sinks are ends by themselves, and do their formatting on any thread.
+
+impl<T: Send, F, W> End<T> for TextSink<F, W>
+where
+    Self: ByteSink<T>,
+{
+    fn describe(&self) -> String {
+        Sink::describe(self)
+    }
+
+    fn attach(
+        mut self,
+        input: &Nature,
+        is_main: bool,
+        run: &Rc<Run>,
+    ) -> Result<impl Downstream<T> + use<T, F, W>, Error> {
+        self.set_live(input.is_live);
+        Encoding::open(self, is_main, run)
+    }
+}
 
 impl<T, E: End<T>> Ty<(T, E)> {
     pub fn end(&self, end: E) -> E {

@@ -1,5 +1,7 @@
 //! The values that `pipeline!` makes, and the ways to run them.
 
+#[cfg(feature = "checkpoint")]
+mod armed;
 mod graph;
 mod iter;
 mod runnable;
@@ -9,15 +11,19 @@ mod stream;
 use std::cell::Cell;
 use std::rc::Rc;
 
+#[cfg(feature = "checkpoint")]
+pub use armed::Durable;
+#[cfg(feature = "checkpoint")]
+use armed::{Arm, Armed};
 pub use graph::{Chain, Inlet, MarkTimed, Read, Then, Union, WithSettings};
 pub use runnable::Runnable;
 #[cfg(feature = "async")]
 pub use stream::ResultStream;
 
-#[cfg(feature = "cluster")]
-use crate::checkpoint::Sent;
 #[cfg(feature = "checkpoint")]
-use crate::checkpoint::{Arm, Armed, Saved};
+use crate::exec::durable::Saved;
+#[cfg(feature = "cluster")]
+use crate::exec::durable::Sent;
 use crate::exec::{
     Control, Downstream, Folded, Folding, Job, Nature, Run, Settings, ToSink, Tuning,
 };

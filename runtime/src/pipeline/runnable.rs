@@ -1,11 +1,13 @@
 use std::borrow::Borrow;
 use std::rc::Rc;
 
-use super::{Chain, Pipeline, WithSettings};
-#[cfg(feature = "cluster")]
-use crate::checkpoint::Sent;
 #[cfg(feature = "checkpoint")]
-use crate::checkpoint::{Arm, Armed, Saved};
+use super::{Arm, Armed};
+use super::{Chain, Pipeline, WithSettings};
+#[cfg(feature = "checkpoint")]
+use crate::exec::durable::Saved;
+#[cfg(feature = "cluster")]
+use crate::exec::durable::Sent;
 use crate::exec::{Branch, Control, Downstream, Driver, End, Job, Nature, Run, Tuning};
 use crate::plan::{Plan, Step};
 use crate::{Error, ManualClock, Summary};

@@ -1,5 +1,6 @@
 //! Where results go.
 
+mod bytes;
 mod closures;
 mod contract;
 pub(crate) mod file;
@@ -9,6 +10,7 @@ mod kafka;
 mod parquet;
 mod text;
 
+pub(crate) use bytes::{ByteSink, Encode};
 #[doc(hidden)]
 pub use closures::ForEach;
 pub(crate) use closures::{Collect, TryForEach};

@@ -2,8 +2,7 @@
 
 mod channel;
 mod contract;
-#[cfg(feature = "checkpoint")]
-mod file_cursor;
+
 pub(crate) mod handoff;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -31,6 +30,8 @@ pub use liveness::{Finite, Live, finite, live};
 pub use memory::{Pulled, Slice};
 #[cfg(feature = "parquet")]
 pub use parquet::{ReadParquet, read_parquet};
+#[cfg(feature = "checkpoint")]
+pub use replay::Replay;
 #[cfg(feature = "async")]
 pub use stream::{FromStream, from_stream};
 pub use text::*;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::{Exchange, KeyBy, Keyed};
 use crate::Error;
-use crate::checkpoint::{ArmStage, Kept, Sent, Storable};
+use crate::checkpoint::Storable;
 use crate::cluster::Team;
+use crate::exec::durable::{ArmStage, Kept, Sent};
 use crate::exec::spread::{ByOwner, ByRow, Crossing, Receiving, Sending, Ticketing};
 use crate::exec::{Downstream, Nature, Order, Run};
 use crate::operator::{Key, Operator};

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exchange, KeyBy, Keyed, Partition};
 use crate::checkpoint::codec::{Block, Misfit, Writer};
-use crate::checkpoint::{ArmStage, Kept, Ledger, Persist, Saved, Slot, Storable, shape};
+use crate::checkpoint::{Slot, Storable, shape};
+use crate::exec::durable::{ArmStage, Kept, Persist, Saved};
 use crate::exec::{Downstream, Nature, Run, Timing};
 use crate::identity::Identity;
 use crate::operator::{Entry, Key, Operator};
@@ -74,7 +75,8 @@ impl<B, K: Key + Storable, O: Operator<K, Saved: Storable>> Keyed<B, K, O> {
     {
         self.operator.check()?;
         let (slot, blocks) =
-            Ledger::of(run).enlist("keyed stage", self.label, self.identity(input.timing))?;
+            run.ledger()
+                .enlist("keyed stage", self.label, self.identity(input.timing))?;
         // The saved records may have come under a longer `max_delay`.
         let lead = input.lead.filter(|_| blocks.is_empty());
         let mut inner = self.start(
@@ -191,7 +193,7 @@ where
 
 /// So that the feature does not change which pipelines are `Durable`.
 #[cfg(not(feature = "cluster"))]
-impl<T, K: Key + Storable, B: KeyBy<T, Key = K>, O> ArmStage<T, crate::checkpoint::Sent>
+impl<T, K: Key + Storable, B: KeyBy<T, Key = K>, O> ArmStage<T, crate::exec::durable::Sent>
     for Keyed<B, K, O>
 where
     O: Operator<K, Record = B::Record, Saved: Storable, In: Storable, Part: Storable>,

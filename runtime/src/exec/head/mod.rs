@@ -17,6 +17,8 @@ use std::time::{Duration, Instant};
 
 use interleave::Interleave;
 use reader::Reader;
+#[cfg(feature = "cluster")]
+pub(crate) use rounds::Rounds;
 
 use super::dispatch::{Dispatcher, Playable};
 use super::{Downstream, Job, Progress, Run, Signal};

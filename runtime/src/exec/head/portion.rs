@@ -6,8 +6,7 @@ use std::hash::{DefaultHasher, Hasher};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::checkpoint::Replay;
-use crate::source::{Chunk, Next, Source, SourceContext};
+use crate::source::{Chunk, Next, Replay, Source, SourceContext};
 
 /// How many chunks a process decodes in a round, and how many records it asks for in each.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -14,14 +14,15 @@ use super::portion::{Portion, Share, Sharing};
 use super::saving::{Replaying, Standing};
 use super::stride::Stride;
 use super::{Head, LIVE_STEP};
-use crate::checkpoint::{Arm, Kept, Persist, Replay, Sent, Slot};
+use crate::checkpoint::Slot;
 use crate::cluster::{Team, Topic, Turn, failure};
 use crate::exec::dispatch::Playable;
+use crate::exec::durable::{Kept, Persist};
 use crate::exec::{CACHED, Downstream, HELD, Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt, Push, Reject};
-use crate::pipeline::Read;
+
 use crate::place::Origin;
-use crate::source::{Next, Source};
+use crate::source::{Next, Replay, Source};
 use crate::{Error, Timestamp};
 
 /// So few records that their text is still in the cache when it is decoded.
@@ -41,7 +42,7 @@ struct Report {
     frontier: Turn,
 }
 
-struct Rounds<S: Replay, D> {
+pub(crate) struct Rounds<S: Replay, D> {
     source: Replaying<Portion<S>, D>,
     /// Every process's, from the round before.
     reports: Vec<Report>,
@@ -52,15 +53,15 @@ struct Rounds<S: Replay, D> {
     run: Rc<Run>,
 }
 
-impl<S: Replay> Arm<Sent> for Read<S> {
-    fn connect_armed<D: Downstream<Self::Item>>(
-        self,
+impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
+    pub(crate) fn resume(
+        source: S,
+        is_live: bool,
         down: D,
         run: &Rc<Run>,
-    ) -> Result<impl Job + use<S, D>, Error> {
-        let (team, is_live) = (run.team(), self.is_live());
-        run.files.borrow_mut().read(self.source.files())?;
-        let portion = Portion::new(self.source, team.index, team.needs_all_lanes.take());
+    ) -> Result<Kept<Self>, Error> {
+        let team = run.team();
+        let portion = Portion::new(source, team.index, team.needs_all_lanes.take());
         let (kind, sharing) = (std::any::type_name::<S>(), portion.sharing);
         let Kept {
             inner: mut source,
@@ -108,7 +109,7 @@ impl<S: Replay, D> Head<Portion<S>, D> {
             }
         }
         if let Some(interleave) = self.interleave.as_mut().filter(|_| team.has_crossing.get()) {
-            interleave.tickets = Some(Arc::clone(&self.reader.run.inputs.tickets));
+            interleave.tickets = Some(Arc::clone(&team.tickets));
         }
     }
 }

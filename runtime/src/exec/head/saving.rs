@@ -5,11 +5,13 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::Head;
-use crate::checkpoint::{Kept, Ledger, Persist, Replay, Slot};
+use crate::checkpoint::Slot;
+use crate::exec::durable::{Kept, Persist};
 use crate::exec::{Downstream, Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt, Reject};
 use crate::identity::Identity;
 use crate::place::Origin;
+use crate::source::Replay;
 use crate::{Error, Timestamp};
 
 /// The first block. The second is the source's own cursor.
@@ -35,7 +37,7 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
         down: D,
         run: &Rc<Run>,
     ) -> Result<Kept<Replaying<S, D>>, Error> {
-        let ledger = Ledger::of(run);
+        let ledger = run.ledger();
         let (slot, blocks) = ledger.enlist("source", &source.describe(), Identity::default())?;
         if ledger.takes_checkpoints() {
             source.resume(blocks.get(1).map(|cursor| slot.get(cursor)).transpose()?)?;

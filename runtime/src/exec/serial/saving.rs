@@ -11,7 +11,8 @@ use super::take::Taking;
 use super::{InOrder, MaxJump, ProcessingTime, SortByTime, Take};
 use crate::aggregate::Arrival;
 use crate::checkpoint::codec::{Misfit, Reader, Writer};
-use crate::checkpoint::{ArmStage, Kept, Ledger, Mode, Moves, Persist, Slot, Storable, shape};
+use crate::checkpoint::{Slot, Storable, shape};
+use crate::exec::durable::{ArmStage, Kept, Mode, Moves, Persist};
 use crate::exec::{Downstream, Nature, Run};
 use crate::flow::Reject;
 use crate::identity::Identity;
@@ -42,7 +43,7 @@ impl<S: Remember, U, D> Persist for InOrder<S, U, D> {
 impl<S: Remember, U, D> InOrder<S, U, D> {
     fn resume(mut self, mut identity: Identity, run: &Run) -> Result<Kept<Self>, Error> {
         shape::describe::<S::Value>("state", &mut identity);
-        let (slot, blocks) = Ledger::of(run).enlist(S::KIND, S::KIND, identity)?;
+        let (slot, blocks) = run.ledger().enlist(S::KIND, S::KIND, identity)?;
         for block in blocks.iter().filter(|_| slot.ledger.process == 0) {
             let mut reader = Reader::new(&block.0);
             while reader.has_more() {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::ferry::{Ferry, stow, unstow};
-use crate::checkpoint::{Ledger, Slot, Storable};
+use crate::checkpoint::{Slot, Storable};
 use crate::cluster::{Turn, unsendable};
 use crate::exec::relay::Relay;
 use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Order, Run, Signal};
@@ -70,7 +70,9 @@ impl<T: Storable> Backlog<T> {
     /// Whoever saved them, process 0 takes them: it wins a tie with later records of their lane.
     fn resume(run: &Run) -> Result<Self, Error> {
         let label = "the partitions on their way between processes";
-        let (slot, blocks) = Ledger::of(run).enlist("crossing", label, Identity::default())?;
+        let (slot, blocks) = run
+            .ledger()
+            .enlist("crossing", label, Identity::default())?;
         let mut events = Vec::new();
         for block in blocks.iter().filter(|_| run.team().index == 0) {
             events.extend(unstow(block, run).map_err(|cause| slot.cannot_load(cause))?);
@@ -196,7 +198,7 @@ impl<T: Storable> Quay<T> {
                 }
             }
         };
-        let book = run.inputs.tickets.book();
+        let book = run.team().tickets.book();
         let mut events = held.events.drain(..).map(|event| {
             let (turn, origin) = book.redeem(event.origin);
             (turn, Event { origin, ..event })

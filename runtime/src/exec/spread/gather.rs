@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::crossing::{Crossing, Route};
 use crate::Error;
-use crate::checkpoint::{ArmStage, Saved, Sent, Storable};
+use crate::checkpoint::Storable;
 use crate::cluster::Topic;
+use crate::exec::durable::{ArmStage, Saved, Sent};
 use crate::exec::{Downstream, MaxJump, Nature, ProcessingTime, Run, SortByTime, Take};
 use crate::flow::{Flow, Halt, Reject};
 use crate::operator::OnLate;
@@ -16,7 +17,7 @@ const TICK: Duration = Duration::from_millis(10);
 
 /// What the records are gathered for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Gather {
+pub(crate) enum Gather {
     Order,
     Take,
     Clock,

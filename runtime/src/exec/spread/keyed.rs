@@ -371,7 +371,7 @@ impl<P> Ticketing<P> {
             .team()
             .has_crossing
             .get()
-            .then(|| Arc::clone(&run.inputs.tickets));
+            .then(|| Arc::clone(&run.team().tickets));
         Self { tickets, out }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::checkpoint::{Checkpoint, Ledger};
+use crate::checkpoint::Checkpoint;
 use crate::cluster::{Team, Topic, Wishes, decode, encode};
 use crate::exec::{Control, Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt};
@@ -32,7 +32,7 @@ fn join(team: &Team, run: &Run) -> Result<(), Error> {
         )
         .with_mend("remove `take`, or the `tee`, `divert`, `on_error` or `on_late` with a branch"));
     }
-    Ledger::of(run)
+    run.ledger()
         .facts()
         .into_iter()
         .for_each(|fact| team.note(fact));
@@ -63,7 +63,7 @@ impl<J: Job> Job for Lockstep<J> {
         let Some(team) = &self.run.team else {
             return self.job.step();
         };
-        self.run.inputs.tickets.book().clear();
+        team.tickets.book().clear();
         let progress = self
             .job
             .step()
@@ -100,7 +100,7 @@ impl Run {
             finishes: control.is_some_and(Control::is_finishing),
             suspends: control.is_some_and(Control::is_suspending),
             saves,
-            holds_results: Ledger::of(self).holds_results.get(),
+            holds_results: self.ledger().holds_results.get(),
         };
         let all = team.share(Topic::Round, &own)?;
         let any = |wish: fn(&Wishes) -> bool| all.iter().any(wish);
@@ -112,14 +112,10 @@ impl Run {
         Ok(any(|wishes| wishes.saves) && !any(|wishes| wishes.holds_results))
     }
 
-    /// Has process 0 `write` every process's part of a checkpoint as one, and waits until it has.
-    pub(crate) fn write_together(
-        &self,
-        mut checkpoint: Checkpoint,
-        write: impl FnOnce(&Checkpoint) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    /// Has process 0 write every process's part of a checkpoint as one, and waits until it has.
+    pub(crate) fn write_together(&self, mut checkpoint: Checkpoint) -> Result<(), Error> {
         let Some(team) = &self.team else {
-            return write(&checkpoint);
+            return self.ledger().write(&checkpoint);
         };
         let mut letters = vec![Vec::new(); team.processes];
         if team.index > 0 {
@@ -132,7 +128,7 @@ impl Run {
                 checkpoint.summaries.extend(other.summaries);
                 checkpoint.parts.extend(other.parts);
             }
-            write(&checkpoint)?;
+            self.ledger().write(&checkpoint)?;
         }
         team.meet(Topic::Checkpoint)
     }

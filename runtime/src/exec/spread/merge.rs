@@ -5,24 +5,25 @@ use std::rc::Rc;
 
 use super::crossing::Crossing;
 use super::gather::Gather;
-use crate::checkpoint::{Arm, Sent, Storable};
+use crate::checkpoint::Storable;
 use crate::cluster::{Topic, Turn, failure};
-use crate::exec::{Downstream, Input, Job, Merge, Progress, Run, Signal};
+use crate::exec::union::Inbox;
+use crate::exec::{Downstream, Input, Job, Merge, Nature, Progress, Run, Signal};
 use crate::flow::{Flow, Halt};
-use crate::pipeline::Union;
+
 use crate::{Either, Error};
 
-#[derive(serde::Serialize, serde::Deserialize)]
-enum Cue {
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Cue {
     StepLeft,
     StepRight,
     End(Progress),
 }
 
 /// An input's job, as the merge on process 0 has it.
-struct Cued<J> {
+pub(crate) struct Cued<J> {
     job: Rc<RefCell<J>>,
-    is_left: bool,
+    cue: Cue,
     /// The merge would keep an error until its turn, and the others cannot wait for that.
     error: Rc<Cell<Option<Halt>>>,
     run: Rc<Run>,
@@ -31,12 +32,7 @@ struct Cued<J> {
 impl<J: Job> Cued<J> {
     fn step_all(&self) -> Result<Progress, Halt> {
         self.error.take().map_or(Ok(()), Err)?;
-        let cue = if self.is_left {
-            Cue::StepLeft
-        } else {
-            Cue::StepRight
-        };
-        self.run.team().share(Topic::Merge, &Some(cue))?;
+        self.run.team().share(Topic::Merge, &Some(self.cue))?;
         self.job.borrow_mut().step()
     }
 }
@@ -109,54 +105,66 @@ impl<L: Job, R: Job, M: Job> Job for Merging<L, R, M> {
     }
 }
 
-fn connect<P: Arm<Sent, Item: Storable + Send>, D: Downstream<P::Item>>(
-    input: P,
-    inbox: D,
-    run: &Rc<Run>,
-) -> Result<Rc<RefCell<impl Job + use<P, D>>>, Error> {
-    // The merge judges idleness by what process 0 has read.
-    run.team().needs_all_lanes.set(true);
-    let crossing = Crossing::new(Gather::Order, 0, &input.nature(), inbox, run)?;
-    Ok(Rc::new(RefCell::new(input.connect_armed(crossing, run)?)))
+/// Puts a merge together.
+pub(crate) struct Cues {
+    error: Rc<Cell<Option<Halt>>>,
+    run: Rc<Run>,
 }
 
-impl<A, B, W, U: Send> Arm<Sent> for Union<A, B, W>
-where
-    A: Arm<Sent, Item: Storable + Send>,
-    B: Arm<Sent, Item: Storable + Send>,
-    W: Fn(Either<A::Item, B::Item>) -> U,
-{
-    fn connect_armed<D: Downstream<U>>(
+/// The way of an input's records to process 0.
+type Inbound<T> = Crossing<T, Gather, Inbox<T>>;
+
+/// An input of the merge, and its job again, for the processes that only follow.
+type Side<T, J> = (Input<T, Cued<J>>, Rc<RefCell<J>>);
+
+impl Cues {
+    pub(crate) fn new(run: &Rc<Run>) -> Self {
+        Self {
+            error: Rc::default(),
+            run: Rc::clone(run),
+        }
+    }
+
+    pub(crate) fn input<T: Storable + Send, J: Job>(
+        &self,
+        cue: Cue,
+        nature: Nature,
+        connect: impl FnOnce(Inbound<T>) -> Result<J, Error>,
+    ) -> Result<Side<T, J>, Error> {
+        // The merge judges idleness by what process 0 has read.
+        self.run.team().needs_all_lanes.set(true);
+        let mut job = None;
+        let input = Input::connect(nature.clone(), |inbox| {
+            let crossing = Crossing::new(Gather::Order, 0, &nature, inbox, &self.run)?;
+            Ok(Cued {
+                job: Rc::clone(job.insert(Rc::new(RefCell::new(connect(crossing)?)))),
+                cue,
+                error: Rc::clone(&self.error),
+                run: Rc::clone(&self.run),
+            })
+        })?;
+        Ok((input, job.expect("it is connected")))
+    }
+
+    pub(crate) fn merge<A, JA: Job, B, JB: Job, U: Send, W, D: Downstream<U>>(
         self,
+        (first, left): Side<A, JA>,
+        (second, right): Side<B, JB>,
+        wrap: W,
+        label: &str,
         down: D,
-        run: &Rc<Run>,
-    ) -> Result<impl Job + use<A, B, W, U, D>, Error> {
-        let (error, mut left, mut right) = (Rc::default(), None, None);
-        let first = Input::connect(self.left.nature(), |inbox| {
-            let job = Rc::clone(left.insert(connect(self.left, inbox, run)?));
-            Ok(Cued {
-                job,
-                is_left: true,
-                error: Rc::clone(&error),
-                run: Rc::clone(run),
-            })
-        })?;
-        let second = Input::connect(self.right.nature(), |inbox| {
-            let job = Rc::clone(right.insert(connect(self.right, inbox, run)?));
-            Ok(Cued {
-                job,
-                is_left: false,
-                error: Rc::clone(&error),
-                run: Rc::clone(run),
-            })
-        })?;
-        let (left, right) = left.zip(right).expect("both are connected");
+    ) -> Result<impl Job + use<A, JA, B, JB, U, W, D>, Error>
+    where
+        A: Storable + Send,
+        B: Storable + Send,
+        W: Fn(Either<A, B>) -> U,
+    {
         Ok(Merging {
             left,
             right,
-            merge: Merge::new(first, second, self.wrap, down, run).resume(self.label)?,
-            error,
-            run: Rc::clone(run),
+            merge: Merge::new(first, second, wrap, down, &self.run).resume(label)?,
+            error: self.error,
+            run: self.run,
         })
     }
 }

@@ -24,6 +24,7 @@ mod merge;
 pub(super) use crossing::Crossing;
 pub(super) use keyed::{ByOwner, ByRow, Receiving, Sending, Ticketing};
 pub(crate) use lockstep::Lockstep;
+pub(crate) use merge::{Cue, Cues};
 
 use super::Run;
 use crate::cluster::Team;

@@ -2,8 +2,9 @@
 
 use super::{Input, Merge};
 use crate::checkpoint::codec::{Block, Writer};
-use crate::checkpoint::{Kept, Ledger, Persist, Slot, Storable, shape};
+use crate::checkpoint::{Slot, Storable, shape};
 use crate::exec::Run;
+use crate::exec::durable::{Kept, Persist};
 use crate::flow::{Event, Halt};
 use crate::identity::Identity;
 use crate::place::Origin;
@@ -16,7 +17,7 @@ impl<A: Storable, JA, B: Storable, JB, U, W, D> Merge<A, JA, B, JB, U, W, D> {
         let mut identity = Identity::default();
         shape::describe::<A>("left", &mut identity);
         shape::describe::<B>("right", &mut identity);
-        let (slot, blocks) = Ledger::of(&self.run).enlist("merge", label, identity)?;
+        let (slot, blocks) = self.run.ledger().enlist("merge", label, identity)?;
         if let ([heading, left, right], 0) = (&blocks[..], slot.ledger.process) {
             let (watermarks, is_stopped): (Vec<Timestamp>, [bool; 2]) = slot.get(heading)?;
             self.lanes.restore(&watermarks);

@@ -1,7 +1,7 @@
 //! What a text format tells the sink that writes it.
 
 use crate::Error;
-use crate::exec::Encode;
+use crate::sink::Encode;
 
 /// How records of one type become text. Each thread encodes with a clone.
 pub trait Format<T>: Clone + Send {

@@ -10,7 +10,6 @@ pub(super) mod output;
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::rc::Rc;
 
 #[cfg(feature = "csv")]
 pub use csv::{WriteCsv, write_csv};
@@ -23,8 +22,7 @@ pub use lines::{WriteLines, write_lines};
 pub use output::IntoOutput;
 use output::Output;
 
-use super::Sink;
-use crate::exec::{ByteSink, Downstream, Encode, Encoding, End, Nature, Run};
+use super::{ByteSink, Encode, Sink};
 use crate::{Error, Halt};
 
 /// How much text is gathered for one write.
@@ -126,6 +124,10 @@ impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
 impl<T, F: Format<T>, W: Write> ByteSink<T> for TextSink<F, W> {
     type Encoder = Encoder<F>;
 
+    fn set_live(&mut self, is_live: bool) {
+        self.is_live = is_live;
+    }
+
     fn encoder(&self) -> Option<Encoder<F>> {
         self.encoder.0.is_settled().then(|| self.encoder.clone())
     }
@@ -155,21 +157,5 @@ impl<T, F: Format<T>, W: Write> ByteSink<T> for TextSink<F, W> {
         drop(self.encoder.0.settle(false, &mut self.text));
         drop(self.write_out());
         self.output.salvage()
-    }
-}
-
-impl<T: Send, F: Format<T>, W: Write> End<T> for TextSink<F, W> {
-    fn describe(&self) -> String {
-        Sink::<T>::describe(self)
-    }
-
-    fn attach(
-        mut self,
-        input: &Nature,
-        is_main: bool,
-        run: &Rc<Run>,
-    ) -> Result<impl Downstream<T> + use<T, F, W>, Error> {
-        self.is_live = input.is_live;
-        Encoding::open::<T>(self, is_main, run)
     }
 }

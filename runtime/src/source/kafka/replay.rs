@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::payload::Payload;
 use super::{Offsets, ReadKafka};
 use crate::Error;
-use crate::checkpoint::{Replay, refusal};
+use crate::checkpoint::refusal;
+use crate::source::Replay;
 
 #[derive(Serialize, Deserialize)]
 pub struct Cursor {

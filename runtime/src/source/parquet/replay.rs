@@ -6,10 +6,10 @@ use serde::de::DeserializeOwned;
 
 use super::{ReadParquet, Reading};
 use crate::Error;
-use crate::checkpoint::{Fingerprint, Replay, refusal};
-use crate::source::file_cursor::{self, FileCursor};
+use crate::checkpoint::{Fingerprint, refusal};
+use crate::source::replay::file_cursor::{self, FileCursor};
 use crate::source::text::input::{Input, can_block};
-use crate::source::{Source, SourceContext};
+use crate::source::{Replay, Source, SourceContext};
 
 pub(super) struct Trace {
     cursor: FileCursor,

@@ -9,10 +9,10 @@ use super::format::Format;
 use super::input::Input;
 use super::stream::Position;
 use crate::Error;
-use crate::checkpoint::{Fingerprint, Replay};
+use crate::checkpoint::Fingerprint;
 use crate::compression::Codec;
-use crate::source::file_cursor::{FileCursor, Reading};
-use crate::source::{Source, SourceContext};
+use crate::source::replay::file_cursor::{FileCursor, Reading};
+use crate::source::{Replay, Source, SourceContext};
 
 /// What a text source keeps for its checkpoints.
 pub(super) struct Trace {

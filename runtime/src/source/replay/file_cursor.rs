@@ -4,34 +4,35 @@ use std::fs::File;
 
 use serde::{Deserialize, Serialize};
 
-use super::paths;
-use super::text::input::{Input, can_block};
+use super::cannot_replay;
 use crate::Error;
-use crate::checkpoint::{Fingerprint, cannot_replay, refusal};
+use crate::checkpoint::{Fingerprint, refusal};
+use crate::source::paths;
+use crate::source::text::input::{Input, can_block};
 
 /// Files are known by their order and their content, and not by their paths.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FileCursor {
     /// The files that have been read to their end.
-    pub(super) read: Vec<Fingerprint>,
-    pub(super) reading: Option<Reading>,
-    pub(super) has_ended: bool,
+    pub(crate) read: Vec<Fingerprint>,
+    pub(crate) reading: Option<Reading>,
+    pub(crate) has_ended: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Reading {
+pub(crate) struct Reading {
     /// For plain text, of the bytes that have been read, so that a bad row after them can be mended.
     /// Otherwise of the whole file.
-    pub(super) content: Fingerprint,
+    pub(crate) content: Fingerprint,
     /// How much text has been read, after unpacking.
-    pub(super) bytes: u64,
+    pub(crate) bytes: u64,
     /// How many lines or rows.
-    pub(super) places: u64,
+    pub(crate) places: u64,
 }
 
 impl FileCursor {
     /// Checks that `input` is files, and the ones that this was taken of. Returns how many.
-    pub(super) fn check(&self, input: &Input, source: &str) -> Result<usize, Error> {
+    pub(crate) fn check(&self, input: &Input, source: &str) -> Result<usize, Error> {
         let files = match input {
             Input::Paths(pattern) => paths::expand(pattern)?,
             Input::Follow(path) => vec![path.clone()],

@@ -1,10 +1,11 @@
 //! Collections and iterators in a checkpoint. They are taken to give the same records in every run.
 
-use super::liveness::Overruled;
-use super::memory::Counted;
-use super::{Pulled, Slice};
+use super::{Replay, cannot_replay};
 use crate::Error;
-use crate::checkpoint::{Replay, cannot_replay, refusal};
+use crate::checkpoint::refusal;
+use crate::source::liveness::Overruled;
+use crate::source::memory::Counted;
+use crate::source::{Pulled, Slice};
 
 impl Counted {
     /// `found` is how many of the records that were taken are still there.

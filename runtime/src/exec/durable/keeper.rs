@@ -1,11 +1,9 @@
 //! Decides when to take a checkpoint, and takes it.
 
-use std::mem::take;
 use std::rc::Rc;
 use std::time::Instant;
 
-use super::folder::{Checkpoint, Part};
-use super::{Ledger, outputs};
+use crate::checkpoint::Ledger;
 use crate::exec::{Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt};
 use crate::{Error, Summary};
@@ -22,41 +20,32 @@ enum Phase {
 
 /// The outermost job of an armed pipeline. It saves before a step and not after, for the sake of
 /// results that are handed out between steps.
-pub(super) struct Keeper<J> {
+pub(crate) struct Keeper<J> {
     job: J,
     run: Rc<Run>,
     ledger: Rc<Ledger>,
     phase: Phase,
-    /// The outputs of earlier runs that this one does not write.
-    retired: Vec<Part>,
+
     /// When the last checkpoint was done, and the counts then.
     last: (Instant, Summary),
 }
 
 impl<J: Job> Keeper<J> {
-    pub(super) fn new(
+    pub(crate) fn new(
         run: &Rc<Run>,
         connect: impl FnOnce() -> Result<J, Error>,
     ) -> Result<Self, Error> {
-        let ledger = Rc::clone(Ledger::of(run));
-        run.inputs
-            .restore(take(&mut ledger.earlier.borrow_mut().inputs));
+        let ledger = Rc::clone(run.ledger());
+        let (inputs, summary) = ledger.inheritance();
+        run.inputs.restore(inputs);
         let job = connect()?;
-        let retired = outputs::retire(&ledger)?;
-        let summaries = take(&mut ledger.earlier.borrow_mut().summaries);
-        for summary in summaries
-            .into_iter()
-            .skip(ledger.process)
-            .step_by(ledger.processes)
-        {
-            run.status().summary += summary;
-        }
+        ledger.retire()?;
+        run.status().summary += summary;
         Ok(Self {
             job,
             run: Rc::clone(run),
             ledger,
             phase: Phase::Unstarted,
-            retired,
             last: (Instant::now(), run.status().summary),
         })
     }
@@ -73,7 +62,7 @@ impl<J: Job> Keeper<J> {
             "checkpoints are on"
         );
         self.phase = Phase::Running;
-        outputs::cut_back(&mut self.retired)?;
+        self.ledger.cut_back()?;
         self.job.signal(&mut Signal::Open)?;
         if self.ledger.resumes.is_none() {
             self.checkpoint()?;
@@ -91,33 +80,19 @@ impl<J: Job> Keeper<J> {
     }
 
     fn checkpoint(&mut self) -> Flow {
-        let Some(folder) = &self.ledger.folder else {
+        if !self.ledger.takes_checkpoints() {
             return Ok(());
-        };
+        }
         let saved = self.job.signal(&mut Signal::Save);
-        let mut parts = self.ledger.parts.borrow_mut();
-        let filled = parts.iter_mut().map(|part| {
-            let (blocks, file) = (take(&mut part.blocks), part.file.take());
-            Part {
-                blocks,
-                file,
-                ..part.clone()
-            }
-        });
-        let checkpoint = Checkpoint {
-            is_finished: self.ledger.is_finished.get(),
-            inputs: self.run.inputs.names_from(0),
-            summaries: vec![self.run.status().summary],
-            parts: filled.chain(self.retired.iter().cloned()).collect(),
-        };
-        drop(parts);
+        let checkpoint = self
+            .ledger
+            .collect(self.run.inputs.names(), self.run.status().summary);
         saved?;
         if !self.ledger.is_doomed.take() {
             #[cfg(feature = "cluster")]
-            self.run
-                .write_together(checkpoint, |whole| folder.write(whole))?;
+            self.run.write_together(checkpoint)?;
             #[cfg(not(feature = "cluster"))]
-            folder.write(&checkpoint)?;
+            self.ledger.write(&checkpoint)?;
             event!(
                 DEBUG,
                 records = self.run.status().summary.records_in,

@@ -1,4 +1,4 @@
-use super::Slot;
+use crate::checkpoint::Slot;
 use crate::exec::{Appetite, Downstream, Job, Progress, Signal};
 use crate::flow::{Flow, Halt, Meta, Play, Push};
 use crate::place::Origin;

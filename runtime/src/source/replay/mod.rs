@@ -1,3 +1,8 @@
+//! Sources that can go on from a checkpoint.
+
+pub(super) mod file_cursor;
+mod memory;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -98,4 +103,14 @@ pub trait Replay: Source {
     fn committed(&mut self, _cursor: Self::Cursor) -> Result<(), Error> {
         Ok(())
     }
+}
+
+/// `source` cannot give its records a second time.
+fn cannot_replay(source: impl std::fmt::Display) -> Error {
+    Error::invalid(format_args!(
+        "`.checkpoint` needs a source that can be read again, and {source} cannot"
+    ))
+    .with_mend(
+        "read from files, `follow(path)` or Kafka, or implement `Replay` for a source of your own",
+    )
 }

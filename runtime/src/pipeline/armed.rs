@@ -1,22 +1,19 @@
-//! Connects a pipeline so that its state can be saved. The serde bounds are here and nowhere else.
+//! Connects a pipeline a second way, so that its state can be saved. Only this way asks for serde.
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use super::keeper::Keeper;
-use super::{Durability, Replay};
+use super::{Chain, Inlet, Pipeline, Read, Runnable, Then, Timedness, Union, WithSettings};
+use crate::checkpoint::Storable;
+use crate::exec::durable::{ArmStage, Durability, Keeper, Mode, Saved, Sent};
 use crate::exec::{
-    Body, Downstream, End, Fused, Head, Input, Job, Merge, Nature, Run, Settings, Sidetrack, Split,
-    Stage,
+    Downstream, End, Head, Input, Job, Merge, Nature, Run, Settings, Sidetrack, Split, Stage,
 };
-use crate::pipeline::{Chain, Inlet, Read, Runnable, Then, Timedness, Union, WithSettings};
 use crate::plan::{Plan, Step};
-use crate::{Either, Error, Pipeline};
+use crate::source::Replay;
+use crate::{Either, Error};
 
 /// A [`Pipeline`] that can have `.checkpoint` and `.cluster`: its sources can be read again, and its
 /// keys, its state and what its keyed stages read of each record are `Serialize + Deserialize`.
@@ -37,39 +34,6 @@ pub trait Durable: Arm<Saved> + Arm<Sent> {}
 
 impl<P: Arm<Saved> + Arm<Sent>> Durable for P {}
 
-/// What can be put in a checkpoint, or sent to another process.
-#[diagnostic::on_unimplemented(
-    message = "this pipeline keeps `{Self}`, which cannot be saved",
-    label = "needs `Serialize` and `Deserialize`",
-    note = "add `#[derive(serde::Serialize, serde::Deserialize)]` to your own type in it, and let it own its data"
-)]
-pub trait Storable: Serialize + DeserializeOwned {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned> Storable for T {}
-
-/// What a pipeline that runs in one process is armed for.
-pub trait Mode {}
-
-/// Checkpoints, in one process.
-pub struct Saved;
-
-/// A cluster, with or without checkpoints.
-pub struct Sent;
-
-impl Mode for Saved {}
-
-/// With the feature, `exec::spread` has its own sources, merges and serial stages.
-#[cfg(not(feature = "cluster"))]
-impl Mode for Sent {}
-
-/// A mode that can bring records of type `T` to one process.
-pub trait Moves<T> {}
-
-impl<T> Moves<T> for Saved {}
-
-impl<T: Storable> Moves<T> for Sent {}
-
 /// A pipeline that can be connected for `M`.
 #[diagnostic::on_unimplemented(
     message = "this pipeline is not known to be durable",
@@ -82,17 +46,6 @@ pub trait Arm<M>: Pipeline {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Job + use<Self, M, D>, Error>;
-}
-
-/// A stage that can be attached for `M`.
-pub trait ArmStage<T, M>: Stage<T> {
-    /// As [`Stage::attach`].
-    fn attach_armed<D: Downstream<Self::Out>>(
-        self,
-        input: &Nature,
-        down: D,
-        run: &Rc<Run>,
-    ) -> Result<impl Downstream<T> + use<Self, T, M, D>, Error>;
 }
 
 /// A pipeline with `.checkpoint` or `.cluster`, or a branch or a stage of one.
@@ -129,7 +82,7 @@ impl<P> Armed<P, Sent> {
 }
 
 impl<P, M> Armed<P, M> {
-    pub(super) fn new(inner: P, durability: Durability) -> Self {
+    fn new(inner: P, durability: Durability) -> Self {
         Self {
             inner,
             durability,
@@ -203,6 +156,19 @@ impl<S: Replay, M: Mode> Arm<M> for Read<S> {
     }
 }
 
+#[cfg(feature = "cluster")]
+impl<S: Replay> Arm<Sent> for Read<S> {
+    fn connect_armed<D: Downstream<Self::Item>>(
+        self,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Job + use<S, D>, Error> {
+        let is_live = self.is_live();
+        run.files.borrow_mut().read(self.source.files())?;
+        crate::exec::Rounds::resume(self.source, is_live, down, run)
+    }
+}
+
 impl<P: Arm<M>, S: ArmStage<P::Item, M>, M> Arm<M> for Then<P, S> {
     fn connect_armed<D: Downstream<S::Out>>(
         self,
@@ -232,6 +198,32 @@ where
     }
 }
 
+#[cfg(feature = "cluster")]
+impl<A, B, W, U: Send> Arm<Sent> for Union<A, B, W>
+where
+    A: Arm<Sent, Item: Storable + Send>,
+    B: Arm<Sent, Item: Storable + Send>,
+    W: Fn(Either<A::Item, B::Item>) -> U,
+{
+    fn connect_armed<D: Downstream<U>>(
+        self,
+        down: D,
+        run: &Rc<Run>,
+    ) -> Result<impl Job + use<A, B, W, U, D>, Error> {
+        use crate::exec::{Cue, Cues};
+
+        let (left, right) = (self.left.nature(), self.right.nature());
+        let cues = Cues::new(run);
+        let left = cues.input(Cue::StepLeft, left, |inbox| {
+            self.left.connect_armed(inbox, run)
+        })?;
+        let right = cues.input(Cue::StepRight, right, |inbox| {
+            self.right.connect_armed(inbox, run)
+        })?;
+        cues.merge(left, right, self.wrap, self.label, down)
+    }
+}
+
 impl<P: Arm<M>, T: Timedness, M> Arm<M> for WithSettings<P, T> {
     fn connect_armed<D: Downstream<P::Item>>(
         self,
@@ -239,24 +231,6 @@ impl<P: Arm<M>, T: Timedness, M> Arm<M> for WithSettings<P, T> {
         run: &Rc<Run>,
     ) -> Result<impl Job + use<P, T, M, D>, Error> {
         self.pipeline.connect_armed(down, run)
-    }
-}
-
-impl<T, B: Body<T>, M> ArmStage<T, M> for Fused<B> {
-    fn attach_armed<D: Downstream<B::Out>>(
-        self,
-        input: &Nature,
-        down: D,
-        run: &Rc<Run>,
-    ) -> Result<impl Downstream<T> + use<T, B, M, D>, Error> {
-        #[cfg(feature = "cluster")]
-        if let Some(team) = &run.team {
-            let time = self.event_time.map(|time| (time.max_delay, time.idle));
-            let time =
-                time.map(|(delay, idle)| format!(" with max_delay {delay:?} and idle {idle:?}"));
-            team.note(format!("`{}`{}", self.label, time.unwrap_or_default()));
-        }
-        self.attach(input, down, run)
     }
 }
 
