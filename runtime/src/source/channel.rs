@@ -1,10 +1,9 @@
 //! Channel receivers as sources.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::task::Waker;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::handoff::spawn_reader;
@@ -13,8 +12,15 @@ use crate::Error;
 
 /// Nothing can wake a thread that waits on std's receiver, so it looks up now and then to see if the
 /// run has ended: the less often, the longer the channel has been silent.
-const SHORTEST_WAIT: Duration = Duration::from_millis(25);
-const LONGEST_WAIT: Duration = Duration::from_millis(500);
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+
+/// While a channel's silences are shorter than this, they are waited out awake. Waking takes two
+/// threads, and on a virtual machine an idle core can take many milliseconds.
+const PATIENCE: Duration = Duration::from_micros(200);
+
+/// It is disconnected when a wait is to end.
+pub(super) type Recall = crossbeam_channel::Receiver<()>;
 
 /// The receiving end of a channel.
 pub trait Receive: Send + 'static {
@@ -27,8 +33,8 @@ pub trait Receive: Send + 'static {
     /// The next item, if there is one now.
     fn try_recv(&self) -> Result<Self::Item, TryRecvError>;
 
-    /// The next item, if one comes within `timeout`.
-    fn recv_timeout(&self, timeout: Duration) -> Result<Self::Item, RecvTimeoutError>;
+    /// Waits for the next item, unless the channel ends or the wait is recalled.
+    fn wait(&self, recall: &Recall) -> Option<Self::Item>;
 }
 
 impl<T: Send + 'static> Receive for mpsc::Receiver<T> {
@@ -39,8 +45,15 @@ impl<T: Send + 'static> Receive for mpsc::Receiver<T> {
         self.try_recv()
     }
 
-    fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.recv_timeout(timeout)
+    fn wait(&self, recall: &Recall) -> Option<T> {
+        let since = Instant::now();
+        loop {
+            match self.recv_timeout((since.elapsed() / 4).clamp(SHORTEST_WAIT, LONGEST_WAIT)) {
+                Err(RecvTimeoutError::Timeout)
+                    if recall.try_recv().is_err_and(|it| it.is_empty()) => {}
+                outcome => return outcome.ok(),
+            }
+        }
     }
 }
 
@@ -55,11 +68,11 @@ impl<T: Send + 'static> Receive for crossbeam_channel::Receiver<T> {
         })
     }
 
-    fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.recv_timeout(timeout).map_err(|error| match error {
-            crossbeam_channel::RecvTimeoutError::Timeout => RecvTimeoutError::Timeout,
-            crossbeam_channel::RecvTimeoutError::Disconnected => RecvTimeoutError::Disconnected,
-        })
+    fn wait(&self, recall: &Recall) -> Option<T> {
+        crossbeam_channel::select! {
+            recv(self) -> item => item.ok(),
+            recv(recall) -> _ => None,
+        }
     }
 }
 
@@ -71,31 +84,28 @@ pub struct Channel<R: Receive> {
     /// `None` until the channel is first empty, and once the input has ended.
     waiter: Option<Waiter<R>>,
     taken: VecDeque<R::Item>,
+    /// When it was first found empty, if it still is.
+    silent_since: Option<Instant>,
+    /// Its last silence was shorter than [`PATIENCE`].
+    is_brisk: bool,
 }
 
 /// A thread that waits on a receiver, and returns it with the item that ended the wait.
 struct Waiter<R: Receive> {
     lend: mpsc::Sender<R>,
     returned: mpsc::Receiver<(R, Option<R::Item>)>,
-    is_recalled: Arc<AtomicBool>,
+    /// Dropping it ends the wait.
+    recall: crossbeam_channel::Sender<()>,
 }
 
 impl<R: Receive> Waiter<R> {
     fn spawn(waker: Waker) -> Result<Self, Error> {
         let (lend, lent) = mpsc::channel::<R>();
         let (give_back, returned) = mpsc::channel();
-        let is_recalled = Arc::<AtomicBool>::default();
-        let recall = Arc::clone(&is_recalled);
+        let (recall, recalled) = crossbeam_channel::bounded(0);
         spawn_reader(move || {
             for receiver in lent {
-                let since = Instant::now();
-                let item = loop {
-                    let wait = (since.elapsed() / 4).clamp(SHORTEST_WAIT, LONGEST_WAIT);
-                    match receiver.recv_timeout(wait) {
-                        Err(RecvTimeoutError::Timeout) if !recall.load(Ordering::Relaxed) => {}
-                        outcome => break outcome.ok(),
-                    }
-                };
+                let item = receiver.wait(&recalled);
                 drop(give_back.send((receiver, item)));
                 waker.wake_by_ref();
             }
@@ -103,7 +113,7 @@ impl<R: Receive> Waiter<R> {
         Ok(Self {
             lend,
             returned,
-            is_recalled,
+            recall,
         })
     }
 }
@@ -115,6 +125,8 @@ impl<R: Receive> Channel<R> {
             receiver: Some(receiver),
             waiter: None,
             taken: VecDeque::new(),
+            silent_since: None,
+            is_brisk: true,
         }
     }
 
@@ -123,10 +135,18 @@ impl<R: Receive> Channel<R> {
         self.taken.extend(item);
     }
 
+    /// Whether to look again at a channel that is empty, and not to sleep.
+    fn is_patient(&self) -> bool {
+        self.is_brisk
+            && self
+                .silent_since
+                .is_some_and(|since| since.elapsed() < PATIENCE)
+    }
+
     /// Dismisses the waiter, and takes the receiver from whoever has it.
     fn recall(&mut self) -> Option<R> {
         if let (Some(waiter), None) = (self.waiter.take(), &self.receiver) {
-            waiter.is_recalled.store(true, Ordering::Relaxed);
+            drop(waiter.recall);
             self.take_back(waiter.returned.recv().ok()?);
         }
         self.receiver.take()
@@ -157,6 +177,9 @@ impl<R: Receive> Source for Channel<R> {
         {
             match receiver.try_recv() {
                 Ok(item) => chunk.push(item),
+                Err(TryRecvError::Empty) if chunk.is_empty() && self.is_patient() => {
+                    thread::yield_now()
+                }
                 Err(error) => {
                     has_ended = error == TryRecvError::Disconnected;
                     break;
@@ -164,10 +187,21 @@ impl<R: Receive> Source for Channel<R> {
             }
         }
         if !chunk.is_empty() {
+            if let Some(since) = self.silent_since.take() {
+                self.is_brisk = since.elapsed() < PATIENCE;
+            }
             return Ok(Next::Chunk(chunk));
         }
         if has_ended {
             return Ok(Next::End);
+        }
+        if self.silent_since.is_none() {
+            let now = *self.silent_since.insert(Instant::now());
+            if self.is_brisk {
+                // The results so far go out first.
+                cx.wake_at(now);
+                return Ok(Next::Pending);
+            }
         }
         if let Some(receiver) = self.receiver.take() {
             let waiter = match &mut self.waiter {

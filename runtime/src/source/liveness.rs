@@ -1,9 +1,9 @@
 //! `finite(…)` and `live(…)`. Each wrapper is the same kind of head as what it wraps.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{RecvTimeoutError, TryRecvError};
-use std::time::Duration;
+use std::sync::mpsc::TryRecvError;
 
+use super::channel::Recall;
 use super::handoff::Handoff;
 use super::{Next, Receive, Source, SourceContext};
 use crate::Error;
@@ -90,8 +90,8 @@ impl<R: Receive, const IS_LIVE: bool> Receive for Overruled<R, IS_LIVE> {
         self.0.try_recv()
     }
 
-    fn recv_timeout(&self, timeout: Duration) -> Result<R::Item, RecvTimeoutError> {
-        self.0.recv_timeout(timeout)
+    fn wait(&self, recall: &Recall) -> Option<R::Item> {
+        self.0.wait(recall)
     }
 }
 
