@@ -144,10 +144,9 @@ pub static STAGES: &[&Stateless] = &[
         keeps_records: false,
         rejects: false,
         gives: Gives::Any,
-        fuse: |Slot { function, scratch, input, output, rest }| Fused {
-            bound: quote!(Emit<#input, Out = #output>),
-            scratch: Some(quote!(Emitter<#output>)),
-            code: quote!(for record in #function.emit(record, #scratch) { #rest }),
-        },
+        fuse: |Slot { function, input, output, rest, .. }| Fused::new(
+            quote!(Emit<#input, Out = #output>),
+            quote!(#function.emit(record, |record| { #rest Ok(()) })?;),
+        ),
     },
 ];

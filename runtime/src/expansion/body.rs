@@ -12,6 +12,6 @@ pub use serde::{self, Deserialize, Serialize};
 
 pub use super::stateless::{Attempt, Emit, Expand};
 pub use super::timing::ReadTime;
+pub use crate::Error;
 pub use crate::exec::{Body, Marks};
 pub use crate::flow::{Flow, Meta, Push, Reject, fits_sieve, sieve};
-pub use crate::{Emitter, Error};

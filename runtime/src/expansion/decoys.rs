@@ -47,7 +47,7 @@ macro_rules! collect_is_emit {
 }
 
 collect_is_emit! {
-    [T] Emitter<T>;
+    [T] Emitter<'_, T>;
     [T] WindowEmitter<T>;
     [T, W] Context<'_, T, W>;
 }

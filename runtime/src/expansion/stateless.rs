@@ -4,7 +4,7 @@
 use std::fmt::Display;
 
 use super::Ty;
-use crate::flow::Reject;
+use crate::flow::{Flow, Reject};
 use crate::{BadRow, Emitter};
 
 impl<T> Ty<T> {
@@ -31,9 +31,9 @@ impl<T> Ty<T> {
         (function, Ty::NEW)
     }
 
-    pub fn flat_map_into<U: Send, F>(self, function: F) -> (Emitting<F, U>, Ty<U>)
+    pub fn flat_map_into<U, F>(self, function: F) -> (Emitting<F, U>, Ty<U>)
     where
-        F: Fn(T, &mut Emitter<U>) + Send + Sync,
+        F: Fn(T, &mut Emitter<'_, U>) + Send + Sync,
     {
         (Emitting(function, Ty::NEW), Ty::NEW)
     }
@@ -110,18 +110,28 @@ impl<T, I: IntoIterator, F: Fn(T) -> I> Expand<T> for F {
 pub trait Emit<T> {
     type Out;
 
-    fn emit(&self, record: T, out: &mut Emitter<Self::Out>) -> impl Iterator<Item = Self::Out>;
+    /// Gives `rest` what is emitted, until it halts.
+    fn emit(&self, record: T, rest: impl FnMut(Self::Out) -> Flow) -> Flow;
 }
 
 pub struct Emitting<F, U>(F, Ty<U>);
 
-impl<T, U, F: Fn(T, &mut Emitter<U>)> Emit<T> for Emitting<F, U> {
+impl<T, U, F: Fn(T, &mut Emitter<'_, U>)> Emit<T> for Emitting<F, U> {
     type Out = U;
 
-    #[inline]
-    fn emit(&self, record: T, out: &mut Emitter<U>) -> impl Iterator<Item = U> {
-        self.0(record, out);
-        out.drain()
+    /// Once the function is inlined here, its calls through the `Emitter` are too.
+    #[inline(always)]
+    fn emit(&self, record: T, mut rest: impl FnMut(U) -> Flow) -> Flow {
+        let mut halt = None;
+        let mut send = |record| {
+            if halt.is_none()
+                && let Err(first) = rest(record)
+            {
+                halt = Some(first);
+            }
+        };
+        self.0(record, &mut Emitter(&mut send));
+        halt.map_or(Ok(()), Err)
     }
 }
 

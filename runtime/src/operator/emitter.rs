@@ -1,3 +1,5 @@
+use std::fmt;
+
 use crate::Timestamp;
 
 /// The `out` of `flat_map(|record, out| …)`.
@@ -8,26 +10,19 @@ use crate::Timestamp;
 /// assert_eq!(letters.collect()?, ['a', 'b', 'c']);
 /// # Ok::<(), fuseline::Error>(())
 /// ```
-#[derive(Debug)]
-pub struct Emitter<T>(Vec<T>);
+pub struct Emitter<'a, T>(pub(crate) &'a mut dyn FnMut(T));
 
-impl<T> Emitter<T> {
-    /// Sends a record on.
-    #[inline]
+impl<T> Emitter<'_, T> {
+    /// Sends a record on. The stages that follow may run on it before this returns.
+    #[inline(always)]
     pub fn emit(&mut self, record: T) {
-        self.0.push(record);
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    pub fn drain(&mut self) -> impl Iterator<Item = T> {
-        self.0.drain(..)
+        self.0(record);
     }
 }
 
-impl<T> Default for Emitter<T> {
-    fn default() -> Self {
-        Self(Vec::new())
+impl<T> fmt::Debug for Emitter<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Emitter").finish_non_exhaustive()
     }
 }
 
