@@ -93,6 +93,8 @@ impl<T, S: Sink<T>> Push<T> for Encoding<S> {
 impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
     type Piece = Piece<T, S::Encoder>;
 
+    const IS_PROMPT: bool = true;
+
     fn piece(&mut self) -> Self::Piece {
         match self.sink.encoder() {
             Some(encoder) => Piece::Encoded {

@@ -26,8 +26,8 @@ pub trait End<T> {
 /// A [`Sink`] as an end.
 pub struct ToSink<S> {
     sink: S,
-    step: usize,
     is_in_memory: bool,
+    is_holding: bool,
 }
 
 impl<S> ToSink<S> {
@@ -35,8 +35,8 @@ impl<S> ToSink<S> {
     pub fn new(sink: S) -> Self {
         Self {
             sink,
-            step: usize::MAX,
             is_in_memory: false,
+            is_holding: false,
         }
     }
 
@@ -48,10 +48,10 @@ impl<S> ToSink<S> {
         }
     }
 
-    /// For a sink that holds its records until the step is over.
+    /// For a sink that holds its records until it is flushed, which it is after every short step.
     pub(crate) fn holding(sink: S) -> Self {
         Self {
-            step: super::HELD,
+            is_holding: true,
             ..Self::new(sink)
         }
     }
@@ -75,12 +75,15 @@ impl<T: Send, S: Sink<T>> End<T> for ToSink<S> {
         let outpost = Outpost::open(&mut self.sink, is_main, run)?;
         let run = is_main.then(|| Rc::clone(run));
         Ok(Sinking {
-            sink: self.sink,
+            sink: Some(self.sink),
             outpost,
-            step: self.step,
-            is_live: input.is_live,
-            has_halted: false,
-            written: 0,
+            step: if self.is_holding {
+                super::HELD
+            } else {
+                usize::MAX
+            },
+            is_flushed: input.is_live || self.is_holding,
+            tally: Tally::default(),
             spare: Vec::new(),
             run,
         })
@@ -88,15 +91,24 @@ impl<T: Send, S: Sink<T>> End<T> for ToSink<S> {
 }
 
 struct Sinking<T, S> {
-    sink: S,
+    /// `None` only while a loop has it.
+    sink: Option<S>,
     outpost: Outpost,
     step: usize,
-    is_live: bool,
-    has_halted: bool,
-    written: u64,
+    /// After every step.
+    is_flushed: bool,
+    tally: Tally,
     spare: Vec<Vec<T>>,
     run: Option<Rc<Run>>,
 }
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    written: u64,
+    has_halted: bool,
+}
+
+const LENT: &str = "the sink is back after each loop";
 
 /// Records on their way to a sink.
 struct Parcel<T>(Vec<T>);
@@ -114,21 +126,26 @@ impl<T> Push<T> for Parcel<T> {
     }
 }
 
-impl<T, S: Sink<T>> Sinking<T, S> {
+impl<T> Play<T> for &mut Parcel<T> {
     #[inline(always)]
-    fn write(&mut self, record: T) -> Flow {
-        self.sink
-            .write(record)
-            .inspect_err(|_| self.has_halted = true)?;
-        self.written += 1;
+    fn play(self, out: &mut impl Push<T>) -> Flow {
+        for record in self.0.drain(..) {
+            out.record(record, Meta::new(Timestamp::MIN, Origin::NONE))?;
+        }
         Ok(())
     }
 }
 
-impl<T, S: Sink<T>> Push<T> for Sinking<T, S> {
+struct Writing<'a, S>(&'a mut S, &'a mut Tally);
+
+impl<T, S: Sink<T>> Push<T> for Writing<'_, S> {
     #[inline(always)]
     fn record(&mut self, record: T, _: Meta<'_>) -> Flow {
-        self.write(record)
+        let Self(sink, tally) = self;
+        sink.write(record)
+            .inspect_err(|_| tally.has_halted = true)?;
+        tally.written += 1;
+        Ok(())
     }
 
     #[inline]
@@ -137,35 +154,76 @@ impl<T, S: Sink<T>> Push<T> for Sinking<T, S> {
     }
 }
 
+/// Runs a loop into a sink, so that the `total` of `|n| total += n` stays in a register.
+///
+/// A sink that is passed by value tells LLVM about what it borrows: the outer call that it can be
+/// read at any time, and the inner one, once inlined, that nothing else in the loop touches it.
+#[inline(never)]
+fn fill<T, S: Sink<T>, L: Play<T>>(sink: S, tally: Tally, records: L) -> (S, Tally, Flow) {
+    // A pointer, because Rust's own inliner would forget the second.
+    let inner: fn(S, Tally, L) -> _ = fill_inline;
+    inner(sink, tally, records)
+}
+
+#[inline]
+fn fill_inline<T, S: Sink<T>>(
+    mut sink: S,
+    mut tally: Tally,
+    records: impl Play<T>,
+) -> (S, Tally, Flow) {
+    let flow = records.play(&mut Writing(&mut sink, &mut tally));
+    (sink, tally, flow)
+}
+
+impl<T, S: Sink<T>> Push<T> for Sinking<T, S> {
+    #[inline(always)]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        Writing(self.sink.as_mut().expect(LENT), &mut self.tally).record(record, meta)
+    }
+
+    #[inline]
+    fn watermark(&mut self, _: Timestamp, _: Origin) -> Flow {
+        Ok(())
+    }
+
+    #[inline]
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        let (sink, tally, flow) = fill(self.sink.take().expect(LENT), self.tally, records);
+        (self.sink, self.tally) = (Some(sink), tally);
+        flow
+    }
+}
+
 impl<T: Send, S: Sink<T>> Downstream<T> for Sinking<T, S> {
     type Piece = Parcel<T>;
+
+    const IS_PROMPT: bool = true;
 
     fn piece(&mut self) -> Parcel<T> {
         Parcel(self.spare.pop().unwrap_or_default())
     }
 
-    fn absorb(&mut self, Parcel(mut records): Parcel<T>) -> Flow {
-        records
-            .drain(..)
-            .try_for_each(|record| self.write(record))?;
-        self.spare.push(records);
+    fn absorb(&mut self, mut parcel: Parcel<T>) -> Flow {
+        self.host(&mut parcel)?;
+        self.spare.push(parcel.0);
         Ok(())
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
+        let (sink, tally) = (self.sink.as_mut().expect(LENT), &mut self.tally);
         if let Some(run) = &self.run {
-            run.status().summary.records_out += std::mem::take(&mut self.written);
+            run.status().summary.records_out += std::mem::take(&mut tally.written);
         }
-        if let Some(flow) = self.outpost.intercept(&mut self.sink, signal) {
+        if let Some(flow) = self.outpost.intercept(sink, signal) {
             return flow;
         }
         let flow = match signal {
-            Signal::Close => self.sink.close().map_err(Into::into),
-            Signal::Flush if self.is_live && !self.has_halted => self.sink.flush(),
-            Signal::Abort if !self.has_halted => self.sink.flush(),
+            Signal::Close => sink.close().map_err(Into::into),
+            Signal::Flush if self.is_flushed && !tally.has_halted => sink.flush(),
+            Signal::Abort if !tally.has_halted => sink.flush(),
             _ => Ok(()),
         };
-        flow.inspect_err(|_| self.has_halted = true)
+        flow.inspect_err(|_| tally.has_halted = true)
     }
 
     fn appetite(&self) -> Appetite {
@@ -287,6 +345,8 @@ where
     C: Fn(A, A) -> A,
 {
     type Piece = Partial<'a, A, F>;
+
+    const IS_PROMPT: bool = true;
 
     fn piece(&mut self) -> Self::Piece {
         Partial {

@@ -344,6 +344,8 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Through<'_, B, B::Scratch, &mut
 impl<T, B: Body<T>, D: Downstream<B::Out>> Downstream<T> for Fusing<B, B::Scratch, D> {
     type Piece = Fusing<B, B::Scratch, D::Piece>;
 
+    const IS_PROMPT: bool = D::IS_PROMPT;
+
     fn piece(&mut self) -> Self::Piece {
         Fusing {
             body: Arc::clone(&self.body),

@@ -29,10 +29,12 @@ impl Lane {
         is_dry: false,
     };
 
+    #[inline]
     fn has_ended(&self) -> bool {
         self.watermark == Timestamp::MAX
     }
 
+    #[inline]
     fn holds_back(&self) -> bool {
         !(self.has_ended() || self.is_dry && self.progress == Progress::Idle)
     }
@@ -93,6 +95,7 @@ impl Lanes {
         }
     }
 
+    #[inline]
     fn lowest(&self) -> Option<(usize, &Lane)> {
         let counts = |lane: &Lane| lane.holds_back() && (self.waits || !lane.is_dry);
         self.lanes
@@ -103,6 +106,7 @@ impl Lanes {
     }
 
     /// The input to take from next; `None` ends the step.
+    #[inline]
     pub(super) fn choose(&self) -> Option<usize> {
         self.lowest()
             .filter(|(_, lane)| !lane.is_dry)
@@ -110,6 +114,7 @@ impl Lanes {
     }
 
     /// The merged watermark, if it has risen.
+    #[inline]
     pub(super) fn risen(&mut self) -> Option<Timestamp> {
         let lowest = self
             .lanes

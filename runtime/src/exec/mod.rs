@@ -75,6 +75,9 @@ pub trait Downstream<T>: Push<T> {
     /// What another thread can push a chunk into.
     type Piece: Push<T> + Send;
 
+    /// Once a loop that it hosts is over, none of its records is on its way, as after a flush.
+    const IS_PROMPT: bool = false;
+
     /// An empty piece.
     fn piece(&mut self) -> Self::Piece;
 

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::dispatch::Dispatcher;
-use super::{Downstream, HELD, Run, Signal};
+use super::{Downstream, HELD, Run, Signal, Strategy};
 use crate::Timestamp;
-use crate::flow::{Batch, Flow, Halt, Meta, Push};
+use crate::flow::{Batch, Flow, Halt, Meta, Play, Push};
 use crate::place::Origin;
 
 /// How many events are timed to see whether the stages after it are worth sharing out.
@@ -14,15 +14,18 @@ const SAMPLE: usize = 256;
 /// They are if an event takes them this long: buffering it and moving it to another core are not free.
 const WORTH_SHARING: Duration = Duration::from_nanos(25);
 const LONGEST_LAP: usize = 1 << 22;
+/// How many events a direct loop counts for.
+const LOOP: usize = SAMPLE * 4;
 
-/// Runs in ever longer laps, each either direct or buffered, with a sample before each.
+/// Runs in ever longer laps, each either direct or buffered, with a sample before each. Only a loop
+/// that it [hosts](Push::host) can be direct.
 pub struct Relay<T, D> {
     pub(super) down: D,
     batch: Batch<T>,
     dispatcher: Dispatcher,
-    /// How many more events go straight down.
+    /// How many more loops go straight down.
     direct: usize,
-    /// How many more are buffered after those. When both are zero, a sample is being gathered.
+    /// How many more events are buffered. When both are zero, a sample is being gathered.
     buffered: usize,
     lap: usize,
 }
@@ -30,6 +33,7 @@ pub struct Relay<T, D> {
 impl<T: Send, D: Downstream<T>> Relay<T, D> {
     pub(super) fn new(down: D, run: &Rc<Run>) -> Self {
         let (direct, buffered) = match run.tuning.strategy {
+            Some(Strategy::Direct) => (usize::MAX, 0),
             Some(_) => (0, usize::MAX),
             None if run.pool.threads() == 1 => (usize::MAX, 0),
             None => (0, 0),
@@ -42,6 +46,10 @@ impl<T: Send, D: Downstream<T>> Relay<T, D> {
             buffered,
             lap: SAMPLE,
         }
+    }
+
+    pub(super) fn is_direct(&self) -> bool {
+        self.direct > 0
     }
 
     pub(super) fn signal(&mut self, signal: &mut Signal) -> Flow {
@@ -70,23 +78,30 @@ impl<T: Send, D: Downstream<T>> Relay<T, D> {
 
     #[inline]
     fn send_if_full(&mut self) -> Flow {
-        match self.batch.events.len() {
-            len if len < self.buffered.clamp(SAMPLE, HELD) => Ok(()),
-            _ if self.buffered > 0 => self.send(),
-            _ => self.time_sample(),
+        if self.batch.events.len() < self.buffered.clamp(SAMPLE, HELD) {
+            return Ok(());
         }
+        self.send_full()
     }
 
     #[inline(never)]
-    fn time_sample(&mut self) -> Flow {
+    fn send_full(&mut self) -> Flow {
+        if self.buffered > 0 {
+            return self.send();
+        }
+        let is_sample = self.direct == 0;
         let start = Instant::now();
         let flow = self.down.host(self.batch.events.make_contiguous());
         self.batch.events.clear();
-        self.lap = (self.lap * 8).min(LONGEST_LAP);
-        if start.elapsed() < WORTH_SHARING * SAMPLE as u32 {
-            self.direct = self.lap;
+        if is_sample {
+            self.lap = (self.lap * 8).min(LONGEST_LAP);
+            if start.elapsed() < WORTH_SHARING * SAMPLE as u32 {
+                self.direct = self.lap.div_ceil(LOOP);
+            } else {
+                self.buffered = self.lap;
+            }
         } else {
-            self.buffered = self.lap;
+            self.direct -= 1;
         }
         flow
     }
@@ -95,21 +110,23 @@ impl<T: Send, D: Downstream<T>> Relay<T, D> {
 impl<T: Send, D: Downstream<T>> Push<T> for Relay<T, D> {
     #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
-        if let Some(left) = self.direct.checked_sub(1) {
-            self.direct = left;
-            // Without the raw text, as it would come out of the buffer.
-            return self.down.record(record, Meta::new(meta.time, meta.origin));
-        }
         self.batch.record(record, meta)?;
         self.send_if_full()
     }
 
     #[inline]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        if self.direct > 0 {
-            return self.down.watermark(watermark, origin);
-        }
         self.batch.watermark(watermark, origin)?;
         self.send_if_full()
+    }
+
+    #[inline(never)]
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        if self.direct == 0 {
+            return records.play(self);
+        }
+        self.direct -= 1;
+        self.send()?;
+        self.down.host(records)
     }
 }

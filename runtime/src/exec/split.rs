@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::dispatch::Dispatcher;
 use super::{Ahead, Appetite, Downstream, HELD, Nature, Run, Signal, Stage};
-use crate::flow::{Batch, Event, Flow, Meta, Push, Reject};
+use crate::flow::{Batch, Event, Flow, Meta, Play, Push, Reject};
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
 use crate::{BadRow, Error, Place, Timestamp};
@@ -142,27 +142,92 @@ struct Fork<P, A> {
 }
 
 impl<P, A> Fork<P, A> {
-    #[inline]
+    #[inline(always)]
+    fn borrowed(&mut self) -> Forking<'_, A, &mut P> {
+        Forking {
+            held: &mut self.held,
+            cut: &mut self.cut,
+            rest: &mut self.main,
+        }
+    }
+
     fn on_main(&mut self, action: impl FnOnce(&mut P) -> Flow) -> Flow {
         action(&mut self.main).inspect_err(|halt| self.cut = Some(halt.origin()))
+    }
+}
+
+/// A borrowed fork. With a loop before it, it is a loop; with a main line after it, it is a stage.
+struct Forking<'a, A, R> {
+    held: &'a mut Batch<A>,
+    cut: &'a mut Option<Origin>,
+    rest: R,
+}
+
+impl<T, A, P: Push<T>> Push<Result<T, A>> for Forking<'_, A, &mut P> {
+    #[inline(always)]
+    fn record(&mut self, record: Result<T, A>, meta: Meta<'_>) -> Flow {
+        match record {
+            Ok(record) => self.rest.record(record, meta).inspect_err(|halt| {
+                *self.cut = Some(halt.origin()).filter(|&cut| cut != meta.origin);
+            }),
+            Err(record) => self.held.record(record, meta),
+        }
+    }
+
+    #[inline(always)]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        self.held.watermark(watermark, origin)?;
+        self.rest
+            .watermark(watermark, origin)
+            .inspect_err(|halt| *self.cut = Some(halt.origin()))
+    }
+}
+
+/// The loop before a [`Forking`], and where it notes the record at which it halts.
+struct Loop<'a, L>(L, &'a mut Option<Origin>);
+
+impl<T, A, L: Play<Result<T, A>>> Play<T> for Forking<'_, A, Loop<'_, L>> {
+    #[inline(always)]
+    fn play(self, main: &mut impl Push<T>) -> Flow {
+        let Self {
+            held,
+            cut,
+            rest: Loop(records, halted_at),
+        } = self;
+        records
+            .play(&mut Forking {
+                held,
+                cut,
+                rest: main,
+            })
+            .inspect_err(|halt| *halted_at = Some(halt.origin()))
     }
 }
 
 impl<T, A, P: Push<T>> Push<Result<T, A>> for Fork<P, A> {
     #[inline]
     fn record(&mut self, record: Result<T, A>, meta: Meta<'_>) -> Flow {
-        match record {
-            Ok(record) => self.main.record(record, meta).inspect_err(|halt| {
-                self.cut = Some(halt.origin()).filter(|&cut| cut != meta.origin);
-            }),
-            Err(record) => self.held.record(record, meta),
-        }
+        self.borrowed().record(record, meta)
     }
 
     #[inline]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        self.held.watermark(watermark, origin)?;
-        self.on_main(|main| main.watermark(watermark, origin))
+        self.borrowed().watermark(watermark, origin)
+    }
+
+    fn host(&mut self, records: impl Play<Result<T, A>>) -> Flow {
+        let mut halted_at = None;
+        let flow = self.main.host(Forking {
+            held: &mut self.held,
+            cut: &mut self.cut,
+            rest: Loop(records, &mut halted_at),
+        });
+        // The main line may also halt before or after the loop, on what it has buffered.
+        flow.inspect_err(|halt| {
+            if halted_at != Some(halt.origin()) {
+                self.cut = Some(halt.origin());
+            }
+        })
     }
 
     fn start(&mut self) {
@@ -230,7 +295,9 @@ impl<D, A, X: Sidetrack<A>, B: Downstream<X::Out>> Splitting<D, A, B, X> {
     }
 }
 
-impl<T, A, D: Push<T>, B, X> Push<Result<T, A>> for Splitting<D, A, B, X> {
+impl<T, A, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Push<Result<T, A>>
+    for Splitting<D, A, B, X>
+{
     #[inline]
     fn record(&mut self, record: Result<T, A>, meta: Meta<'_>) -> Flow {
         self.fork.record(record, meta)
@@ -240,12 +307,20 @@ impl<T, A, D: Push<T>, B, X> Push<Result<T, A>> for Splitting<D, A, B, X> {
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         self.fork.watermark(watermark, origin)
     }
+
+    fn host(&mut self, records: impl Play<Result<T, A>>) -> Flow {
+        self.fork.host(records)?;
+        // Sooner than the next flush, while the records are in the cache.
+        if D::IS_PROMPT { self.release() } else { Ok(()) }
+    }
 }
 
 impl<T, A: Send, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Downstream<Result<T, A>>
     for Splitting<D, A, B, X>
 {
     type Piece = Fork<D::Piece, A>;
+
+    const IS_PROMPT: bool = D::IS_PROMPT && B::IS_PROMPT;
 
     fn piece(&mut self) -> Self::Piece {
         Fork {

@@ -6,15 +6,22 @@
 mod saving;
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use super::lanes::{Lane, Lanes};
 use super::relay::Relay;
 use super::run::drain;
-use super::{Ahead, Appetite, Downstream, HELD, Job, Nature, Progress, Run, Signal};
-use crate::flow::{Batch, Flow, Halt, Meta, Push};
+use super::{Ahead, Appetite, CACHED, Downstream, HELD, Job, Nature, Progress, Run, Signal};
+use crate::flow::{Batch, Event, Flow, Halt, Meta, Play, Push};
 use crate::place::Origin;
 use crate::{Either, Error, Timestamp};
+
+/// Where a record takes less than this, steps are kept so short that the trays stay in the cache.
+/// Where it takes more, they are long enough to share out.
+const LIGHT: Duration = Duration::from_nanos(25);
+const SHORT_STEP: usize = CACHED / 2;
 
 /// The end of one input.
 pub(crate) struct Inbox<T> {
@@ -26,6 +33,7 @@ struct Tray<T> {
     batch: RefCell<Batch<T>>,
     /// What the stages after the merge answer to [`Signal::Due`].
     due: Cell<Timestamp>,
+    step: Cell<usize>,
 }
 
 impl<T> Push<T> for Inbox<T> {
@@ -37,6 +45,12 @@ impl<T> Push<T> for Inbox<T> {
     #[inline]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         self.incoming.watermark(watermark, origin)
+    }
+
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        let mut batch = self.tray.batch.borrow_mut();
+        batch.append(&mut self.incoming);
+        batch.host(records)
     }
 }
 
@@ -65,9 +79,9 @@ impl<T: Send> Downstream<T> for Inbox<T> {
         Appetite {
             ahead: Ahead::Other,
             pieces: false,
-            chunk: super::CACHED,
+            chunk: CACHED,
             watermarks: true,
-            step: HELD,
+            step: self.tray.step.get(),
         }
     }
 }
@@ -89,6 +103,7 @@ impl<T, J: Job> Input<T, J> {
         let tray = Rc::new(Tray {
             batch: RefCell::new(Batch::new(true)),
             due: Cell::new(Timestamp::MAX),
+            step: Cell::new(SHORT_STEP),
         });
         let job = connect(Inbox {
             incoming: Batch::new(true),
@@ -102,33 +117,19 @@ impl<T, J: Job> Input<T, J> {
         })
     }
 
-    /// Pushes on its records up to its next watermark, whose origin it returns.
-    fn take<U>(
-        &mut self,
-        lane: &mut Lane,
-        wrap: impl Fn(T) -> U,
-        out: &mut impl Push<U>,
-        run: &Run,
-    ) -> Result<Origin, Halt> {
-        let mut batch = self.tray.batch.borrow_mut();
-        while let Some(event) = batch.events.pop_front() {
-            match event.record {
-                Some(record) => out.record(wrap(record), Meta::new(event.time, event.origin))?,
-                None if event.time > lane.watermark => {
-                    lane.watermark = event.time;
-                    return Ok(event.origin);
-                }
-                None => {}
-            }
-        }
-        drop(batch);
+    /// Gets more, now that all it gave has been merged.
+    fn refill(&mut self, lane: &mut Lane, run: &Run) -> Flow {
         match self.halt.take() {
             Some(halt) if halt.is_error() => return Err(halt),
             Some(_) => lane.watermark = Timestamp::MAX,
             None if lane.may_read() => self.step(lane, run),
             None => {}
         }
-        Ok(Origin::NONE)
+        Ok(())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.tray.batch.borrow().events.is_empty()
     }
 
     fn step(&mut self, lane: &mut Lane, run: &Run) {
@@ -140,6 +141,57 @@ impl<T, J: Job> Input<T, J> {
         let gave_rows = run.status().summary.records_in != rows_before;
         lane.note(progress, gave_rows, self.nature.idle, run);
     }
+}
+
+/// Merges what is in the trays, until the input that is next has no more.
+struct Turns<'a, A, B, W> {
+    left: &'a mut VecDeque<Event<A>>,
+    right: &'a mut VecDeque<Event<B>>,
+    lanes: &'a mut Lanes,
+    wrap: &'a W,
+    only_one: bool,
+}
+
+impl<A, B, U, W: Fn(Either<A, B>) -> U> Play<U> for Turns<'_, A, B, W> {
+    #[inline(always)]
+    fn play(self, out: &mut impl Push<U>) -> Flow {
+        while let Some(index) = self.lanes.choose() {
+            let (lane, wrap) = (&mut self.lanes.lanes[index], self.wrap);
+            let origin = match index {
+                0 => turn(self.left, lane, |record| wrap(Either::Left(record)), out)?,
+                _ => turn(self.right, lane, |record| wrap(Either::Right(record)), out)?,
+            };
+            let Some(origin) = origin else { break };
+            if let Some(watermark) = self.lanes.risen() {
+                out.watermark(watermark, origin)?;
+            }
+            if self.only_one {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Pushes on an input's records up to its next watermark, whose origin it returns.
+#[inline(always)]
+fn turn<T, U>(
+    events: &mut VecDeque<Event<T>>,
+    lane: &mut Lane,
+    wrap: impl Fn(T) -> U,
+    out: &mut impl Push<U>,
+) -> Result<Option<Origin>, Halt> {
+    while let Some(event) = events.pop_front() {
+        match event.record {
+            Some(record) => out.record(wrap(record), Meta::new(event.time, event.origin))?,
+            None if event.time > lane.watermark => {
+                lane.watermark = event.time;
+                return Ok(Some(event.origin));
+            }
+            None => {}
+        }
+    }
+    Ok(None)
 }
 
 /// The job that merges two inputs into records of type `U`.
@@ -202,18 +254,36 @@ impl<A, JA: Job, B, JB: Job, U: Send, W: Fn(Either<A, B>) -> U, D: Downstream<U>
             out,
             run,
         } = self;
+        let (started, rows_before) = (Instant::now(), run.status().summary.records_in);
         lanes.begin_step(run);
         while let Some(index) = lanes.choose() {
             let lane = &mut lanes.lanes[index];
-            let origin = match index {
-                0 => left.take(lane, |record| wrap(Either::Left(record)), out, run)?,
-                _ => right.take(lane, |record| wrap(Either::Right(record)), out, run)?,
-            };
-            lanes
-                .risen()
-                .map_or(Ok(()), |watermark| out.watermark(watermark, origin))?;
+            match index {
+                0 if left.is_empty() => left.refill(lane, run)?,
+                1 if right.is_empty() => right.refill(lane, run)?,
+                _ => out.host(Turns {
+                    left: &mut left.tray.batch.borrow_mut().events,
+                    right: &mut right.tray.batch.borrow_mut().events,
+                    lanes,
+                    wrap,
+                    // So that the relay can change its mind.
+                    only_one: !out.is_direct(),
+                })?,
+            }
+            if let Some(watermark) = lanes.risen() {
+                out.watermark(watermark, Origin::NONE)?;
+            }
         }
         out.signal(&mut Signal::Flush)?;
+        let rows = run.status().summary.records_in - rows_before;
+        let is_light = started.elapsed().as_nanos() < LIGHT.as_nanos() * u128::from(rows);
+        for step in [&left.tray.step, &right.tray.step] {
+            step.set(if is_light {
+                SHORT_STEP
+            } else {
+                (2 * step.get()).min(HELD)
+            });
+        }
         let progress = lanes.end_step(run);
         Ok(if self.pass_due_back()? && progress != Progress::Done {
             Progress::Busy

@@ -37,7 +37,7 @@ impl<T> Batch<T> {
 
     /// Moves the events of `later` to its end.
     pub(crate) fn append(&mut self, later: &mut Self) {
-        if self.events.is_empty() {
+        if self.events.is_empty() && !later.events.is_empty() {
             std::mem::swap(&mut self.events, &mut later.events);
         } else {
             self.events.append(&mut later.events);
@@ -77,7 +77,7 @@ impl<T> Play<T> for Batch<T> {
 }
 
 impl<T> Push<T> for Batch<T> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, Meta { time, origin, .. }: Meta<'_>) -> Flow {
         self.events.push_back(Event {
             record: Some(record),

@@ -2,11 +2,13 @@
 
 mod max_jump;
 mod processing_time;
+mod radix_heap;
 #[cfg(feature = "checkpoint")]
 mod saving;
 mod sort_by_time;
 mod take;
 
+use std::marker::PhantomData;
 use std::rc::Rc;
 
 pub use max_jump::MaxJump;
@@ -17,7 +19,7 @@ pub use take::Take;
 use super::relay::Relay;
 use super::{Ahead, Appetite, Downstream, Run, Signal};
 use crate::Timestamp;
-use crate::flow::{Batch, Flow, Meta, Push};
+use crate::flow::{Batch, Flow, Meta, Play, Push};
 use crate::place::Origin;
 
 /// The state and logic of such a stage.
@@ -63,12 +65,43 @@ impl<S, U: Send, D: Downstream<U>> InOrder<S, U, D> {
 impl<T, S: Serial<T>, D: Downstream<S::Out>> Push<T> for InOrder<S, S::Out, D> {
     #[inline]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
-        self.serial.record(record, meta, &mut self.out)
+        Before(&mut self.serial, &mut self.out).record(record, meta)
     }
 
     #[inline]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         self.serial.watermark(watermark, origin, &mut self.out)
+    }
+
+    fn host(&mut self, records: impl Play<T>) -> Flow {
+        self.out.host(After(records, &mut self.serial, PhantomData))
+    }
+}
+
+/// A loop with a [`Serial`] after it, as a loop.
+struct After<'a, T, L, S>(L, &'a mut S, PhantomData<fn(T)>);
+
+impl<T, L: Play<T>, S: Serial<T>> Play<S::Out> for After<'_, T, L, S> {
+    #[inline(always)]
+    fn play(self, out: &mut impl Push<S::Out>) -> Flow {
+        self.0.play(&mut Before(self.1, out))
+    }
+}
+
+/// A stage with a [`Serial`] before it, as a stage.
+struct Before<'a, S, P>(&'a mut S, &'a mut P);
+
+impl<T, S: Serial<T>, P: Push<S::Out>> Push<T> for Before<'_, S, P> {
+    /// Without the raw text, which no buffer keeps.
+    #[inline(always)]
+    fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
+        self.0
+            .record(record, Meta::new(meta.time, meta.origin), self.1)
+    }
+
+    #[inline(always)]
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        self.0.watermark(watermark, origin, self.1)
     }
 }
 

@@ -9,7 +9,7 @@ use super::processing_time::Stamping;
 use super::sort_by_time::Sorting;
 use super::take::Taking;
 use super::{InOrder, MaxJump, ProcessingTime, SortByTime, Take};
-use crate::aggregate::Arrival;
+
 use crate::checkpoint::codec::{Misfit, Reader, Writer};
 use crate::checkpoint::{Slot, Storable, shape};
 use crate::exec::durable::{ArmStage, Kept, Mode, Moves, Persist};
@@ -108,7 +108,7 @@ impl<T: Send, M: Mode + Moves<T>> ArmStage<T, M> for ProcessingTime {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Sorted<T> {
     Watermark(Timestamp),
-    /// They come in order.
+    /// Those of one time come in order.
     Record(T, Timestamp, Origin),
 }
 
@@ -119,24 +119,15 @@ impl<T: Storable, L> Remember for Sorting<T, L> {
     fn write(&self, writer: &mut Writer) -> Result<(), Misfit> {
         writer.put(&Sorted::<&T>::Watermark(self.watermark))?;
         let mut waiting = self.waiting.iter();
-        waiting.try_for_each(|(arrival, (record, origin))| {
-            writer.put(&Sorted::Record(record, arrival.time, *origin))
+        waiting.try_for_each(|(time, (record, origin))| {
+            writer.put(&Sorted::Record(record, *time, *origin))
         })
     }
 
     fn recall(&mut self, value: Sorted<T>) {
         match value {
             Sorted::Watermark(watermark) => self.watermark = watermark,
-            Sorted::Record(record, time, origin) => {
-                self.position += 1;
-                self.waiting.insert(
-                    Arrival {
-                        time,
-                        position: self.position,
-                    },
-                    (record, origin),
-                );
-            }
+            Sorted::Record(record, time, origin) => self.waiting.push(time, (record, origin)),
         }
     }
 }

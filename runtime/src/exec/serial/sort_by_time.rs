@@ -1,9 +1,8 @@
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use super::radix_heap::RadixHeap;
 use super::{InOrder, Serial};
-use crate::aggregate::Arrival;
 use crate::exec::exchange::late_error;
 use crate::exec::relay::Relay;
 use crate::exec::{Downstream, Nature, Run, Signal, Stage, Timing};
@@ -49,8 +48,7 @@ impl<L> SortByTime<L> {
     {
         input.check_time_moves((!L::FAILS).then_some("on_late"))?;
         let sorting = Sorting::<T, L> {
-            waiting: BTreeMap::new(),
-            position: 0,
+            waiting: RadixHeap::new(),
             watermark: Timestamp::MIN,
             timing: input.timing,
             run: Rc::clone(run),
@@ -63,8 +61,7 @@ impl<L> SortByTime<L> {
 type Started<T, L, D> = InOrder<Sorting<T, L>, <L as OnLate<T, T>>::Out, D>;
 
 pub(super) struct Sorting<T, L> {
-    pub(super) waiting: BTreeMap<Arrival, (T, Origin)>,
-    pub(super) position: u64,
+    pub(super) waiting: RadixHeap<(T, Origin)>,
     pub(super) watermark: Timestamp,
     timing: Timing,
     run: Rc<Run>,
@@ -74,16 +71,10 @@ pub(super) struct Sorting<T, L> {
 impl<T: Send, L: OnLate<T, T>> Serial<T> for Sorting<T, L> {
     type Out = L::Out;
 
+    #[inline]
     fn record(&mut self, record: T, meta: Meta<'_>, out: &mut impl Push<L::Out>) -> Flow {
         if meta.time > self.watermark {
-            self.position += 1;
-            self.waiting.insert(
-                Arrival {
-                    time: meta.time,
-                    position: self.position,
-                },
-                (record, meta.origin),
-            );
+            self.waiting.push(meta.time, (record, meta.origin));
             return Ok(());
         }
         if L::FAILS {
@@ -103,13 +94,8 @@ impl<T: Send, L: OnLate<T, T>> Serial<T> for Sorting<T, L> {
         out: &mut impl Push<L::Out>,
     ) -> Flow {
         self.watermark = self.watermark.max(watermark);
-        while let Some(first) = self
-            .waiting
-            .first_entry()
-            .filter(|first| first.key().time <= watermark)
-        {
-            let (arrival, (record, origin)) = first.remove_entry();
-            out.record(L::result(record), Meta::new(arrival.time, origin))?;
+        while let Some((time, (record, origin))) = self.waiting.pop(watermark) {
+            out.record(L::result(record), Meta::new(time, origin))?;
         }
         out.watermark(watermark, cause)
     }
@@ -119,8 +105,8 @@ impl<T: Send, L: OnLate<T, T>> Serial<T> for Sorting<T, L> {
         signal: &mut Signal,
         out: &mut Relay<L::Out, D>,
     ) -> Flow {
-        if let (Signal::Due(due), Some(first)) = (&mut *signal, self.waiting.keys().next()) {
-            *due = first.time.min(*due);
+        if let (Signal::Due(due), Some(first)) = (&mut *signal, self.waiting.earliest()) {
+            *due = first.min(*due);
         }
         out.signal(signal)
     }

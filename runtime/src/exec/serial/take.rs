@@ -4,6 +4,7 @@ use super::{InOrder, Serial};
 use crate::exec::relay::Relay;
 use crate::exec::{Downstream, Nature, Run, Signal, Stage};
 use crate::flow::{Flow, Halt, Meta, Push};
+use crate::hints::rarely;
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
 use crate::{Error, Timestamp};
@@ -59,10 +60,12 @@ pub(super) struct Taking {
 }
 
 impl Taking {
+    #[inline(always)]
     fn end_if_full<T>(&mut self, origin: Origin, out: &mut impl Push<T>) -> Flow {
         if self.left > 0 || std::mem::replace(&mut self.has_ended, true) {
             return Ok(());
         }
+        rarely();
         out.watermark(Timestamp::MAX, Origin::NONE)?;
         Err(Halt::done().at(origin))
     }
@@ -73,7 +76,7 @@ impl<T: Send> Serial<T> for Taking {
     const READS_WATERMARKS: bool = false;
     const IS_TAKE: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>, out: &mut impl Push<T>) -> Flow {
         if let Some(left) = self.left.checked_sub(1) {
             self.left = left;
