@@ -52,21 +52,16 @@ impl Turn {
 
 /// Those of this round.
 #[derive(Default)]
-pub(crate) struct Tickets(Mutex<Book>);
-
-#[derive(Default)]
-pub(crate) struct Book(Vec<(Turn, Origin)>);
+pub(crate) struct Tickets(Mutex<Vec<(Turn, Origin)>>);
 
 impl Tickets {
     #[inline]
-    pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
+    fn book(&self) -> MutexGuard<'_, Vec<(Turn, Origin)>> {
         self.0
             .lock()
             .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
-}
 
-impl Book {
     /// What `origin` stands for, if it is a ticket.
     #[inline]
     pub(crate) fn redeem(&self, origin: Origin) -> (Turn, Origin) {
@@ -74,12 +69,12 @@ impl Book {
             .number()
             .checked_sub(FIRST)
             .filter(|_| origin.input() == 0);
-        let entry = index.and_then(|index| self.0.get(index as usize));
-        entry.copied().unwrap_or((Turn::LAST, origin))
+        let entry = index.and_then(|index| self.book().get(index as usize).copied());
+        entry.unwrap_or((Turn::LAST, origin))
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.0.clear();
+    pub(crate) fn clear(&self) {
+        self.book().clear();
     }
 }
 
@@ -87,7 +82,7 @@ impl Book {
 #[inline]
 pub(crate) fn ticket(tickets: Option<&Tickets>, turn: Turn, origin: Origin) -> Origin {
     tickets.map_or(origin, |tickets| {
-        let Book(book) = &mut *tickets.book();
+        let mut book = tickets.book();
         book.push((turn, origin));
         Origin::NONE.offset(FIRST + book.len() as u64 - 1)
     })

@@ -42,7 +42,7 @@ pub(crate) struct Misfit(Box<String>);
 
 impl Misfit {
     #[cold]
-    pub(super) fn new(cause: impl fmt::Display) -> Self {
+    pub(crate) fn new(cause: impl fmt::Display) -> Self {
         Self(Box::new(cause.to_string()))
     }
 }

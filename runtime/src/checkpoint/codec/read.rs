@@ -50,7 +50,7 @@ impl<'de> Reader<'de> {
     }
 
     #[inline]
-    fn number(&mut self) -> Result<u64, Misfit> {
+    pub(crate) fn number(&mut self) -> Result<u64, Misfit> {
         let mut number = 0;
         for (index, &byte) in self.bytes.iter().take(10).enumerate() {
             number |= u64::from(byte & 0x7f) << (7 * index);
@@ -142,6 +142,9 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         deserialize_identifier() => NAME |reader, visitor| visitor.visit_borrowed_str(reader.name()?);
         deserialize_tuple(usize)
             => LIST |reader, visitor| visitor.visit_seq(&mut *reader).and_then(|list| reader.end(list));
+        deserialize_struct(&'static str, &'static [&'static str])
+            => MAP |reader, visitor| visitor.visit_map(&mut *reader).and_then(|map| reader.end(map));
+        deserialize_unit() => UNIT |reader, visitor| visitor.visit_unit();
     }
 
     #[inline]
@@ -153,6 +156,7 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         visitor.visit_newtype_struct(self)
     }
 
+    #[inline]
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &'static str,
@@ -172,8 +176,8 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     }
 
     forward_to_deserialize_any! {
-        bool i8 i16 i128 u8 u16 u128 f32 f64 char bytes byte_buf option unit unit_struct seq
-        tuple_struct map struct ignored_any
+        bool i8 i16 i128 u8 u16 u128 f32 f64 char bytes byte_buf option unit_struct seq
+        tuple_struct map ignored_any
     }
 }
 

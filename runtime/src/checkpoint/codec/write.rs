@@ -18,6 +18,11 @@ impl Writer {
         value.serialize(self)
     }
 
+    #[cfg(feature = "cluster")]
+    pub(crate) fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes);
+    }
+
     pub(crate) fn finish(self) -> Block {
         Block(self.bytes)
     }
@@ -29,7 +34,7 @@ impl Writer {
     }
 
     #[inline]
-    fn number(&mut self, mut number: u64) {
+    pub(crate) fn number(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.bytes.push(number as u8 | 0x80);
             number >>= 7;

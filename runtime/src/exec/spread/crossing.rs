@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::ferry::{Ferry, stow, unstow};
-use crate::checkpoint::{Slot, Storable};
-use crate::cluster::{Turn, unsendable};
+use super::ferry::Landing;
+use super::quay::Quay;
+use crate::checkpoint::Storable;
+use crate::cluster::Turn;
 use crate::exec::relay::Relay;
-use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Order, Run, Signal};
-use crate::flow::{Batch, Event, Flow, Halt, Meta, Push};
-use crate::identity::Identity;
+use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Run, Signal};
+use crate::flow::{Batch, Flow, Halt, Meta, Push};
 use crate::place::Origin;
 use crate::{Error, Timestamp};
 
@@ -49,39 +49,30 @@ pub(crate) struct Crossing<T, R, D> {
     quay: Quay<T>,
     route: R,
     position: u64,
+    sends_watermarks: bool,
     out: Relay<T, D>,
     run: Rc<Run>,
 }
 
-/// The near side of a crossing.
-struct Quay<T> {
-    held: Batch<T>,
-    backlog: Option<Backlog<T>>,
-    ferry: Ferry<T>,
+/// The far side of a crossing, in one round.
+struct Shore<'a, T, D, P> {
+    out: &'a mut Relay<T, D>,
+    place: P,
+    watermark: Timestamp,
+    records: u64,
 }
 
-/// The events of lanes that are ahead of another process's. They wait here for their turn.
-struct Backlog<T> {
-    events: Vec<(Turn, Event<T>)>,
-    slot: Slot,
-}
-
-impl<T: Storable> Backlog<T> {
-    /// Whoever saved them, process 0 takes them: it wins a tie with later records of their lane.
-    fn resume(run: &Run) -> Result<Self, Error> {
-        let label = "the partitions on their way between processes";
-        let (slot, blocks) = run
-            .ledger()
-            .enlist("crossing", label, Identity::default())?;
-        let mut events = Vec::new();
-        for block in blocks.iter().filter(|_| run.team().index == 0) {
-            events.extend(unstow(block, run).map_err(|cause| slot.cannot_load(cause))?);
-        }
-        Ok(Self { events, slot })
+impl<T: Send, D: Downstream<T>, P: Fn(&mut T, u64, Timestamp)> Landing<T> for Shore<'_, T, D, P> {
+    #[inline(always)]
+    fn record(&mut self, mut record: T, position: u64, meta: Meta<'_>) -> Flow {
+        (self.place)(&mut record, position, self.watermark);
+        self.records += 1;
+        self.out.record(record, meta)
     }
 
-    fn save(&self, run: &Run) -> Result<(), Error> {
-        self.slot.put(&stow(&self.events, run).map_err(unsendable)?)
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        self.watermark = self.watermark.max(watermark);
+        self.out.watermark(watermark, origin)
     }
 }
 
@@ -94,15 +85,11 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
         run: &Rc<Run>,
     ) -> Result<Self, Error> {
         run.team().has_crossing.set(true);
-        let backlog = (input.order == Order::Lanes).then(|| Backlog::resume(run));
         Ok(Self {
-            quay: Quay {
-                held: Batch::new(down.appetite().watermarks),
-                backlog: backlog.transpose()?,
-                ferry: Ferry::new(run),
-            },
+            quay: Quay::new(input, run)?,
             route,
             position,
+            sends_watermarks: down.appetite().watermarks,
             out: Relay::new(down, run),
             run: Rc::clone(run),
         })
@@ -110,25 +97,20 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
 
     fn cross(&mut self, until: Turn) -> Flow {
         let (run, team) = (&*self.run, self.run.team());
-        let grain = |watermark| self.route.grain(watermark);
-        self.quay
-            .load(until, R::owner, R::GATHERS.then_some(0), &grain, run)?;
-        let letters = self.quay.ferry.cross(run)?;
+        self.quay.finish(until, &self.route)?;
+        let letters = self.quay.ferry.cross()?;
 
-        let (mut watermark, mut records) = (Timestamp::MIN, 0);
-        let mut flow =
-            self.quay
-                .ferry
-                .unload(&letters, &mut self.position, run, |position, mut event| {
-                    match &mut event.record {
-                        Some(record) => {
-                            R::place(record, position, watermark);
-                            records += 1;
-                        }
-                        None => watermark = watermark.max(event.time),
-                    }
-                    event.play(&mut self.out)
-                });
+        let mut shore = Shore {
+            out: &mut self.out,
+            place: R::place,
+            watermark: Timestamp::MIN,
+            records: 0,
+        };
+        let mut flow = self
+            .quay
+            .ferry
+            .unload(&letters, &mut self.position, &mut shore);
+        let records = shore.records;
         if !R::GATHERS || team.index == 0 {
             // A halt on the way comes from a later stage, so it is at an earlier record.
             while let Err(earlier) = self.out.signal(&mut Signal::Flush) {
@@ -158,75 +140,14 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Crossing<T, R, D> {
     }
 }
 
-impl<T: Storable> Quay<T> {
-    /// Loads the events whose turn is `until` or earlier. Watermarks go to `everywhere`, or else to all.
-    ///
-    /// One that the stages behind cannot tell from the one before is sent only before a record that may
-    /// be late, whose error quotes it, and at the end of the round.
-    fn load(
-        &mut self,
-        until: Turn,
-        owner: fn(&T, usize) -> usize,
-        everywhere: Option<usize>,
-        grain: &dyn Fn(Timestamp) -> Timestamp,
-        run: &Run,
-    ) -> Result<(), Error> {
-        let Self {
-            held,
-            backlog,
-            ferry,
-        } = self;
-        let (mut next, mut faint, mut last_turn) = (Timestamp::MIN, None::<Event<T>>, Turn::FIRST);
-        let processes = run.team().processes;
-        let mut load = |(turn, event): (Turn, Event<T>)| {
-            last_turn = turn;
-            match &event.record {
-                Some(record) => {
-                    let to = owner(record, processes);
-                    if let Some(faint) = faint.take_if(|faint| event.time <= faint.time) {
-                        ferry.load(turn, faint, everywhere, run)?;
-                    }
-                    ferry.load(turn, event, Some(to), run)
-                }
-                None if event.time >= next => {
-                    (next, faint) = (grain(event.time), None);
-                    ferry.load(turn, event, everywhere, run)
-                }
-                None => {
-                    faint = Some(event);
-                    Ok(())
-                }
-            }
-        };
-        let book = run.team().tickets.book();
-        let mut events = held.events.drain(..).map(|event| {
-            let (turn, origin) = book.redeem(event.origin);
-            (turn, Event { origin, ..event })
-        });
-        match backlog {
-            None => events.try_for_each(load)?,
-            Some(Backlog {
-                events: waiting, ..
-            }) => {
-                waiting.extend(events);
-                // A lane that was idle comes back with early turns.
-                waiting.sort_by_key(|(turn, _)| *turn);
-                let ready = waiting.partition_point(|(turn, _)| *turn <= until);
-                waiting.drain(..ready).try_for_each(&mut load)?;
-            }
-        }
-        faint.map_or(Ok(()), |faint| {
-            ferry.load(last_turn, faint, everywhere, run)
-        })
-    }
-}
-
 impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Push<T> for Crossing<T, R, D> {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
         match self.route.is_bypassed() {
             true => self.out.down.record(record, meta),
-            false => self.quay.held.record(record, meta),
+            false => self
+                .quay
+                .take(Some(record), meta.time, meta.origin, &self.route),
         }
     }
 
@@ -234,7 +155,8 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Push<T> for Crossing<
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         match self.route.is_bypassed() {
             true => self.out.down.watermark(watermark, origin),
-            false => self.quay.held.watermark(watermark, origin),
+            false if self.sends_watermarks => self.quay.take(None, watermark, origin, &self.route),
+            false => Ok(()),
         }
     }
 }
@@ -246,21 +168,17 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
         Batch::new(self.out.down.appetite().watermarks)
     }
 
-    fn absorb(&mut self, mut piece: Batch<T>) -> Flow {
-        if self.route.is_bypassed() {
-            return self.host(piece);
-        }
-        self.quay.held.events.append(&mut piece.events);
-        Ok(())
+    fn absorb(&mut self, piece: Batch<T>) -> Flow {
+        self.host(piece)
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {
-        match (&*signal, &self.quay.backlog) {
+        match *signal {
             _ if self.route.is_bypassed() => {}
-            (&Signal::Cross(until), _) => return self.cross(until),
+            Signal::Cross(until) => return self.cross(until),
             // The stages behind are at rest between crossings.
-            (Signal::Flush, _) => return Ok(()),
-            (Signal::Save, Some(backlog)) => backlog.save(&self.run)?,
+            Signal::Flush => return Ok(()),
+            Signal::Save => self.quay.save()?,
             _ => {}
         }
         self.out.signal(signal)
@@ -272,7 +190,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
             ahead: Ahead::Other,
             pieces: false,
             chunk: CACHED,
-            step: if self.quay.held.events.len() < ENOUGH {
+            step: if self.quay.len() < ENOUGH {
                 behind.step
             } else {
                 0

@@ -1,167 +1,39 @@
 //! Carries one round's records to their processes, and puts what arrives in order.
 
-use std::collections::VecDeque;
 use std::mem::take;
+use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
+use super::parcel::{Manifest, Parcel, Stamp, Unpacker};
 use crate::checkpoint::Storable;
-use crate::checkpoint::codec::{Block, Misfit, Reader, Writer};
+use crate::checkpoint::codec::Block;
 use crate::cluster::{Topic, Turn, decode, encode, unreadable, unsendable};
 use crate::exec::Run;
-use crate::flow::{Event, Flow};
+use crate::flow::{Flow, Meta};
 use crate::place::Origin;
 use crate::{Error, Timestamp};
 
-/// What every process is told of one process's events, wherever they go. So all give an event the
-/// same position.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Manifest {
-    /// Each turn, and how many events in a row have it.
-    turns: Vec<(Turn, u64)>,
-    /// The name and unit of each input that they come from.
-    inputs: Vec<(String, String)>,
-    /// This process's numbers for those, and the place among them of the last event's.
-    #[serde(skip)]
-    numbers: (Vec<usize>, usize),
-}
-
-impl Manifest {
-    /// Returns the place of the event's input, from 1; 0 if it has none.
-    #[inline]
-    fn list(&mut self, turn: Turn, origin: Origin, run: &Run) -> usize {
-        match self.turns.last_mut() {
-            Some((last, count)) if *last == turn => *count += 1,
-            _ => self.turns.push((turn, 1)),
-        }
-        let (numbers, last) = &self.numbers;
-        match numbers.get(*last) {
-            Some(&number) if number == origin.input() => last + 1,
-            _ => self.list_input(origin, run),
-        }
-    }
-
-    #[cold]
-    fn list_input(&mut self, origin: Origin, run: &Run) -> usize {
-        let (numbers, last) = &mut self.numbers;
-        *last = match numbers.iter().rposition(|&number| number == origin.input()) {
-            Some(place) => place,
-            None => {
-                let Some(name) = run.inputs.name(origin) else {
-                    return 0;
-                };
-                self.inputs.push(name);
-                numbers.push(origin.input());
-                numbers.len() - 1
-            }
-        };
-        *last + 1
-    }
-}
-
-/// An event's index among all of its sender's, its time, and its number in its input.
-#[derive(Clone, Copy, Default)]
-struct Stamp {
-    index: u64,
-    time: i64,
-    number: i64,
-}
-
-/// A [`Stamp`] less the one before it, the input, and the record unless it is a watermark.
-type OnWire<T> = (u64, i64, i64, usize, Option<T>);
-
-/// The events for one other process.
-#[derive(Default)]
-struct Parcel {
-    writer: Writer,
-    last: Stamp,
-}
-
-impl Parcel {
-    #[inline]
-    fn put<T: Storable>(
-        &mut self,
-        index: u64,
-        input: usize,
-        event: &Event<T>,
-    ) -> Result<(), Misfit> {
-        let (time, number) = (event.time.as_nanos(), event.origin.number().cast_signed());
-        let last = std::mem::replace(
-            &mut self.last,
-            Stamp {
-                index,
-                time,
-                number,
-            },
-        );
-        self.writer.put::<OnWire<&T>>(&(
-            index - last.index,
-            time.wrapping_sub(last.time),
-            number - last.number,
-            input,
-            event.record.as_ref(),
-        ))
-    }
-}
-
-/// Reads a [`Parcel`].
-struct Unpacker<'a> {
-    reader: Reader<'a>,
-    last: Stamp,
-    /// The origin of number 0 in each input.
-    inputs: Vec<Origin>,
-}
-
-impl<'a> Unpacker<'a> {
-    fn new(parcel: &'a Block, inputs: Vec<(String, String)>, run: &Run) -> Self {
-        let adopt = |name| run.team().adopt(name, &run.inputs);
-        Self {
-            reader: Reader::new(&parcel.0),
-            last: Stamp::default(),
-            inputs: [Origin::NONE]
-                .into_iter()
-                .chain(inputs.into_iter().map(adopt))
-                .collect(),
-        }
-    }
-
-    #[inline]
-    fn next<T: Storable>(&mut self) -> Result<Option<(u64, Event<T>)>, Misfit> {
-        if !self.reader.has_more() {
-            return Ok(None);
-        }
-        let ((index, time, number, input, record), last): (OnWire<T>, _) =
-            (self.reader.get()?, self.last);
-        self.last = Stamp {
-            index: last.index + index,
-            time: last.time.wrapping_add(time),
-            number: last.number + number,
-        };
-        let origin = self.inputs[input].offset(self.last.number.cast_unsigned());
-        let time = Timestamp::from_nanos(self.last.time);
-        Ok(Some((
-            self.last.index,
-            Event {
-                record,
-                time,
-                origin,
-            },
-        )))
-    }
-}
-
-/// One process's events of one round, on their way out.
+/// One process's events of one round, on their way out. Their turns must not go back.
 pub(super) struct Ferry<T> {
     manifest: Manifest,
-    len: u64,
+    pub(super) len: u64,
     parcels: Vec<Parcel>,
     here: usize,
-    /// Those that stay, with their indexes. They are never encoded.
-    own: VecDeque<(u64, Event<T>)>,
+    /// Those that stay. They are never encoded.
+    own_stamps: Vec<Stamp>,
+    own_records: Vec<T>,
+    run: Rc<Run>,
+}
+
+/// Takes what a [`Ferry`] has brought.
+pub(super) trait Landing<T> {
+    /// `position` is the record's among the events of all processes.
+    fn record(&mut self, record: T, position: u64, meta: Meta<'_>) -> Flow;
+
+    fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow;
 }
 
 impl<T: Storable> Ferry<T> {
-    pub(super) fn new(run: &Run) -> Self {
+    pub(super) fn new(run: &Rc<Run>) -> Self {
         Self {
             manifest: Manifest::default(),
             len: 0,
@@ -169,70 +41,129 @@ impl<T: Storable> Ferry<T> {
                 .map(|_| Parcel::default())
                 .collect(),
             here: run.team().index,
-            own: VecDeque::new(),
+            own_stamps: Vec::new(),
+            own_records: Vec::new(),
+            run: Rc::clone(run),
         }
     }
 
-    /// Takes the next event, for the process `to` or else for all. Turns must not go back.
-    #[inline]
-    pub(super) fn load(
+    #[inline(always)]
+    fn stamp(
         &mut self,
         turn: Turn,
-        event: Event<T>,
-        to: Option<usize>,
-        run: &Run,
-    ) -> Result<(), Error> {
-        let (index, input) = (self.len, self.manifest.list(turn, event.origin, run));
+        time: Timestamp,
+        origin: Origin,
+        has_record: bool,
+    ) -> (Stamp, usize) {
         self.len += 1;
-        let addressees = to.map_or(0..self.parcels.len(), |to| to..to + 1);
-        for to in addressees.clone().filter(|&to| to != self.here) {
-            self.parcels[to]
-                .put(index, input, &event)
-                .map_err(unsendable)?;
+        let stamp = Stamp {
+            index: self.len - 1,
+            time,
+            origin,
+            has_record,
+        };
+        (stamp, self.manifest.list(turn, origin, &self.run))
+    }
+
+    #[inline(always)]
+    pub(super) fn load_record(&mut self, turn: Turn, record: T, meta: Meta<'_>, to: usize) -> Flow {
+        let (stamp, input) = self.stamp(turn, meta.time, meta.origin, true);
+        if to != self.here {
+            return Ok(self.parcels[to]
+                .put(stamp, input, Some(&record))
+                .map_err(unsendable)?);
         }
-        if addressees.contains(&self.here) {
-            self.own.push_back((index, event));
+        self.own_stamps.push(stamp);
+        self.own_records.push(record);
+        Ok(())
+    }
+
+    /// It goes to the first `processes`.
+    pub(super) fn load_watermark(
+        &mut self,
+        turn: Turn,
+        watermark: Timestamp,
+        origin: Origin,
+        processes: usize,
+    ) -> Flow {
+        let (stamp, input) = self.stamp(turn, watermark, origin, false);
+        for (to, parcel) in self.parcels.iter_mut().enumerate().take(processes) {
+            if to == self.here {
+                self.own_stamps.push(stamp);
+            } else {
+                parcel.put::<T>(stamp, input, None).map_err(unsendable)?;
+            }
         }
         Ok(())
     }
 
     /// Exchanges them for what all processes have for this one: a manifest and a parcel from each.
-    pub(super) fn cross(&mut self, run: &Run) -> Result<Vec<Vec<Block>>, Error> {
+    pub(super) fn cross(&mut self) -> Result<Vec<Vec<Block>>, Error> {
         let manifest = encode(&take(&mut self.manifest))?;
         self.len = 0;
-        let letter = |parcel: &mut Parcel| vec![manifest.clone(), take(parcel).writer.finish()];
-        run.team()
+        let letter = |parcel: &mut Parcel| vec![manifest.clone(), parcel.close()];
+        self.run
+            .team()
             .exchange(Topic::Rows, self.parcels.iter_mut().map(letter).collect())
     }
 
-    /// Gives each event that has come and its position, in order. `position` moves past the events of
-    /// all processes.
+    /// Gives each event that has come, in order. `position` moves past the events of all processes.
     pub(super) fn unload(
         &mut self,
         letters: &[Vec<Block>],
         position: &mut u64,
-        run: &Run,
-        mut each: impl FnMut(u64, Event<T>) -> Flow,
+        landing: &mut impl Landing<T>,
     ) -> Flow {
-        let (mut unpackers, turns) = sort_turns(letters, run)?;
-        let mut own = self.own.drain(..);
-        let mut next_from = |from: usize| match from == self.here {
-            true => Ok(own.next()),
-            false => unpackers[from].next().map_err(unreadable),
-        };
-        let mut fronts = (0..letters.len())
-            .map(&mut next_from)
-            .collect::<Result<Vec<_>, _>>()?;
+        let (mut unpackers, turns) = sort_turns(letters, &self.run)?;
+        let (mut own_stamps, mut own_records) = (
+            self.own_stamps.drain(..).peekable(),
+            self.own_records.drain(..),
+        );
         for (_, from, indexes) in turns {
-            while let Some((index, event)) = fronts[from].take_if(|(index, _)| *index < indexes.end)
-            {
-                each(*position + index - indexes.start, event)?;
-                fronts[from] = next_from(from)?;
-            }
+            let first = position.wrapping_sub(indexes.start);
             *position += indexes.end - indexes.start;
+            if from == self.here {
+                while let Some(stamp) = own_stamps.next_if(|stamp| stamp.index < indexes.end) {
+                    land(
+                        stamp,
+                        first,
+                        || Ok(own_records.next().expect("each has its stamp")),
+                        landing,
+                    )?;
+                }
+                continue;
+            }
+            let unpacker = &mut unpackers[from];
+            while unpacker.stamp.index < indexes.end {
+                land(
+                    unpacker.stamp,
+                    first,
+                    || unpacker.record().map_err(unreadable),
+                    landing,
+                )?;
+                unpacker.advance().map_err(unreadable)?;
+            }
         }
         Ok(())
     }
+}
+
+/// `first` is the position that the index 0 would have.
+#[inline(always)]
+fn land<T>(
+    stamp: Stamp,
+    first: u64,
+    record: impl FnOnce() -> Result<T, Error>,
+    landing: &mut impl Landing<T>,
+) -> Flow {
+    if !stamp.has_record {
+        return landing.watermark(stamp.time, stamp.origin);
+    }
+    landing.record(
+        record()?,
+        first.wrapping_add(stamp.index),
+        Meta::new(stamp.time, stamp.origin),
+    )
 }
 
 /// The indexes of one process's events that have one turn.
@@ -250,7 +181,7 @@ fn sort_turns<'a>(
         } else {
             manifest.inputs
         };
-        unpackers.push(Unpacker::new(&letter[1], inputs, run));
+        unpackers.push(Unpacker::new(&letter[1], inputs, run).map_err(unreadable)?);
         for (turn, len) in manifest.turns {
             turns.push((turn, from, start..start + len));
             start += len;
@@ -258,31 +189,4 @@ fn sort_turns<'a>(
     }
     turns.sort_by_key(|&(turn, ..)| turn);
     Ok((unpackers, turns))
-}
-
-/// Events that wait for their turn, as a checkpoint holds them.
-pub(super) fn stow<T: Storable>(
-    waiting: &[(Turn, Event<T>)],
-    run: &Run,
-) -> Result<(Manifest, Block), Misfit> {
-    let (mut manifest, mut parcel) = (Manifest::default(), Parcel::default());
-    for ((turn, event), index) in waiting.iter().zip(0..) {
-        parcel.put(index, manifest.list(*turn, event.origin, run), event)?;
-    }
-    Ok((manifest, parcel.writer.finish()))
-}
-
-/// Undoes [`stow`].
-pub(super) fn unstow<T: Storable>(
-    stowed: &Block,
-    run: &Run,
-) -> Result<Vec<(Turn, Event<T>)>, Misfit> {
-    let (manifest, parcel): (Manifest, Block) = stowed.get()?;
-    let (mut unpacker, mut waiting) = (Unpacker::new(&parcel, manifest.inputs, run), Vec::new());
-    for (turn, len) in manifest.turns {
-        for _ in 0..len {
-            waiting.extend(unpacker.next()?.map(|(_, event)| (turn, event)));
-        }
-    }
-    Ok(waiting)
 }

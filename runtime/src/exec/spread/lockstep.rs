@@ -63,7 +63,7 @@ impl<J: Job> Job for Lockstep<J> {
         let Some(team) = &self.run.team else {
             return self.job.step();
         };
-        team.tickets.book().clear();
+        team.tickets.clear();
         let progress = self
             .job
             .step()

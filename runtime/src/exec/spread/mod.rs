@@ -20,6 +20,8 @@ mod gather;
 mod keyed;
 mod lockstep;
 mod merge;
+mod parcel;
+mod quay;
 
 pub(super) use crossing::Crossing;
 pub(super) use keyed::{ByOwner, ByRow, Receiving, Sending, Ticketing};
