@@ -14,7 +14,7 @@ pub(crate) mod shape;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use fingerprint::{Fingerprint, Stamp, digest};
 #[cfg(feature = "cluster")]
 pub(crate) use folder::Checkpoint;
 pub(crate) use folder::sync_folder;

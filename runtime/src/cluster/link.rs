@@ -68,7 +68,7 @@ enum Order {
 
 /// Wakes a run that is waiting for input when another process begins a round.
 struct Doorbell {
-    /// One more than the number of the last letter that came.
+    /// How many letters have come. Each other process sends one in each exchange.
     letters: AtomicU64,
     is_resting: AtomicBool,
     run: Waker,
@@ -125,15 +125,23 @@ impl Link {
         self.doorbell.is_resting.store(false, SeqCst);
         self.order(Order::Exchange(letters));
         let reply = self.replies.recv();
+        // The others still wait for word that their letters have come. The threads that send it may
+        // have been woken on this core, where they would stand behind the run for a whole time slice.
+        (0..2).for_each(|_| std::thread::yield_now());
         reply
             .unwrap_or_else(|_| Err("the cluster has broken up".into()))
             .map_err(failure)
     }
 
+    /// How many other processes have begun the exchange `number`, which this one has not.
+    pub(super) fn waiting(&self, number: u64) -> usize {
+        (self.doorbell.letters.load(SeqCst) - number * self.sockets.len() as u64) as usize
+    }
+
     /// Has the run woken when another process begins the exchange `number`.
     pub(super) fn rest(&self, number: u64) {
         self.doorbell.is_resting.store(true, SeqCst);
-        if self.doorbell.letters.load(SeqCst) > number {
+        if self.waiting(number) > 0 {
             self.doorbell.run.wake_by_ref();
         }
     }
@@ -249,8 +257,7 @@ impl Courier {
                 .sink(route, "letters", move |(input, frontier)| {
                     let mut inbox = inbox.borrow_mut();
                     input.for_each(|_, letters| {
-                        let newest = letters.iter().map(|letter| letter.number + 1).max();
-                        doorbell.letters.fetch_max(newest.unwrap_or(0), SeqCst);
+                        doorbell.letters.fetch_add(letters.len() as u64, SeqCst);
                         if doorbell.is_resting.load(SeqCst) {
                             doorbell.run.wake_by_ref();
                         }

@@ -76,7 +76,7 @@ impl Team {
     /// The inputs of its run, in which a ticket has the place of its record.
     pub(crate) fn inputs(&self) -> Inputs {
         let tickets = Arc::clone(&self.tickets);
-        Inputs::with_stand_ins(move |origin| tickets.book().redeem(origin).1)
+        Inputs::with_stand_ins(move |origin| tickets.redeem(origin).1)
     }
 
     /// Which of `processes` keeps the state of `key`. The plan shows that all hash alike.
@@ -192,6 +192,13 @@ impl Team {
     pub(crate) fn meet(&self, topic: Topic) -> Result<(), Error> {
         self.exchange(topic, vec![Vec::new(); self.processes])
             .map(drop)
+    }
+
+    /// Whether all others are waiting for this one to begin the next exchange.
+    pub(crate) fn is_awaited(&self) -> bool {
+        let link = self.link.borrow();
+        link.as_ref()
+            .is_none_or(|link| link.waiting(self.exchanges.get()) + 1 == self.processes)
     }
 
     /// Has the run woken when another process begins the next round.

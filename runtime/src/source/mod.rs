@@ -12,7 +12,7 @@ mod memory;
 mod parquet;
 pub(crate) mod paths;
 #[cfg(feature = "checkpoint")]
-mod replay;
+pub(crate) mod replay;
 #[cfg(any(feature = "csv", feature = "parquet"))]
 mod shape;
 #[cfg(feature = "async")]

@@ -1,15 +1,20 @@
 //! The part of a source that one process of a cluster decodes.
+//!
+//! In a round, a source without lanes is cut into one stretch for each process, in their order. To
+//! know where its own starts, and at which line, a process must cut up those before it. If the source
+//! can [`Leap`], it then leaves the rest unread, and goes to where the last process has stopped. So
+//! nobody needs to know that in advance, and the last process goes on until the others are done.
 
-use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hasher};
-
-use serde::{Deserialize, Serialize};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
 use crate::Error;
+use crate::exec::Run;
+use crate::source::replay::leap::Leap;
 use crate::source::{Chunk, Next, Replay, Source, SourceContext};
 
 /// How many chunks a process decodes in a round, and how many records it asks for in each.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(super) struct Share {
     pub(super) chunks: usize,
     pub(super) wanted: usize,
@@ -28,40 +33,97 @@ pub(super) enum Sharing {
 pub(super) struct Portion<S> {
     pub(super) source: S,
     pub(super) sharing: Sharing,
-    process: usize,
-    /// What is left of this round, with whose it is.
-    pub(super) shares: VecDeque<(usize, Share)>,
+    pub(super) leaps: bool,
+    /// The stretches of this round that it reads, and the one that it is in.
+    stretches: Vec<Stretch>,
+    current: usize,
     /// The size of chunk that the engine has last asked for.
     pub(super) wanted: usize,
-    /// How many places this process has decoded in this round.
+    run: Rc<Run>,
+}
+
+/// One process's share of a round, and how much of it has been cut so far.
+pub(super) struct Stretch {
+    share: Share,
+    chunks: usize,
     pub(super) places: usize,
-    /// Of the sizes of all chunks, which differ if the processes have different inputs.
-    pub(super) layout: DefaultHasher,
+    /// Of the sizes of its chunks, which differ if the processes have different inputs.
+    layout: DefaultHasher,
+}
+
+impl Stretch {
+    /// How many records have been asked for.
+    pub(super) fn records(&self) -> usize {
+        self.chunks * self.share.wanted
+    }
 }
 
 impl<S: Replay> Portion<S> {
-    pub(super) fn new(source: S, process: usize, needs_all_lanes: bool) -> Self {
+    pub(super) fn new(mut source: S, run: &Rc<Run>) -> Self {
+        let (team, needs_all_lanes) = (run.team(), run.team().needs_all_lanes.take());
         let sharing = match (source.can_be_shared(), S::HAS_LANES) {
             (true, false) => Sharing::Chunks,
             (true, true) if !needs_all_lanes => Sharing::Lanes,
             _ => Sharing::None,
         };
         Self {
+            leaps: sharing == Sharing::Chunks
+                && team.processes > 1
+                && source.as_leap().is_some_and(|source| source.is_seekable()),
             source,
             sharing,
-            process,
-            shares: VecDeque::new(),
+            stretches: Vec::new(),
+            current: 0,
             wanted: 1,
-            places: 0,
-            layout: DefaultHasher::new(),
+            run: Rc::clone(run),
         }
+    }
+
+    pub(super) fn leaper(&mut self) -> Option<&mut dyn Leap> {
+        self.source.as_leap().filter(|_| self.leaps)
     }
 }
 
 impl<S> Portion<S> {
     /// The source may then not even exist on this machine.
     pub(super) fn is_empty(&self) -> bool {
-        self.sharing == Sharing::None && self.process > 0
+        self.sharing == Sharing::None && self.run.team().index > 0
+    }
+
+    /// Begins a round in which the processes have these `shares`.
+    pub(super) fn deal(&mut self, shares: impl Iterator<Item = Share>) {
+        let team = self.run.team();
+        let count = if self.leaps {
+            team.index + 1
+        } else {
+            team.processes
+        };
+        let stretches = shares.take(count).map(|share| Stretch {
+            share,
+            chunks: 0,
+            places: 0,
+            layout: DefaultHasher::new(),
+        });
+        (self.stretches, self.current) = (stretches.collect(), 0);
+    }
+
+    pub(super) fn own(&self) -> &Stretch {
+        &self.stretches[self.run.team().index]
+    }
+
+    pub(super) fn layouts(&self) -> Vec<u64> {
+        self.stretches
+            .iter()
+            .map(|stretch| stretch.layout.finish())
+            .collect()
+    }
+
+    fn is_over(&self, &Stretch { share, chunks, .. }: &Stretch) -> bool {
+        let team = self.run.team();
+        if !self.leaps || self.current + 1 < team.processes {
+            return chunks == share.chunks;
+        }
+        chunks >= share.chunks * 3 / 2 || chunks > share.chunks / 2 && team.is_awaited()
     }
 }
 
@@ -89,12 +151,13 @@ impl<S: Source> Source for Portion<S> {
             return self.source.next_chunk(cx);
         }
         (self.wanted, cx.may_outgrow_cache) = (cx.wanted, true);
-        while let Some((owner, share)) = self.shares.front_mut() {
-            (cx.wanted, share.chunks) = (share.wanted, share.chunks - 1);
-            let is_ours = *owner == self.process;
-            if share.chunks == 0 {
-                self.shares.pop_front();
+        while let Some(stretch) = self.stretches.get(self.current) {
+            if self.is_over(stretch) {
+                self.current += 1;
+                continue;
             }
+            let stretch = &mut self.stretches[self.current];
+            cx.wanted = stretch.share.wanted;
             let chunk = match self.source.next_chunk(cx)? {
                 Next::Chunk(chunk) | Next::Urgent(chunk) => chunk,
                 Next::End => return Ok(Next::End),
@@ -105,9 +168,12 @@ impl<S: Source> Source for Portion<S> {
                     )));
                 }
             };
-            self.layout.write_u64(chunk.places() as u64);
-            if is_ours {
-                self.places += chunk.places();
+            stretch.chunks += 1;
+            stretch.places += chunk.places();
+            // Not all read the later stretches, so the size of what is left stands for them.
+            let rest = self.source.remaining().filter(|_| self.leaps);
+            (chunk.places() as u64, rest.unwrap_or(0)).hash(&mut stretch.layout);
+            if self.current == self.run.team().index {
                 return Ok(Next::Chunk(chunk));
             }
             cx.skip(chunk.places() as u64);

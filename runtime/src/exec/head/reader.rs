@@ -50,6 +50,28 @@ impl<C: Chunk> Play<Result<C::Item, Reject>> for Placed<'_, C> {
     }
 }
 
+/// Lets a source `act` on a lane whose next chunk starts at `next`.
+pub(super) fn in_context<T>(
+    run: &Run,
+    lane: usize,
+    wanted: usize,
+    next: &mut Origin,
+    act: impl FnOnce(&mut SourceContext<'_>) -> T,
+) -> T {
+    let mut deadline = run.deadline.get();
+    let answer = act(&mut SourceContext {
+        wanted,
+        may_outgrow_cache: false,
+        lane,
+        waker: &run.waker,
+        deadline: &mut deadline,
+        inputs: &run.inputs,
+        next,
+    });
+    run.deadline.set(deadline);
+    answer
+}
+
 impl<S: Source> Reader<S> {
     pub(super) fn new(source: S, lanes: usize, is_live: bool, run: &Rc<Run>) -> Self {
         let lanes = (0..lanes)
@@ -87,18 +109,9 @@ impl<S: Source> Reader<S> {
         let Some(next) = &mut self.lanes[lane] else {
             return Ok(Next::End);
         };
-        let mut deadline = self.run.deadline.get();
-        let (waker, inputs) = (&self.run.waker, &self.run.inputs);
-        let answer = self.source.next_chunk(&mut SourceContext {
-            wanted,
-            may_outgrow_cache: false,
-            lane,
-            waker,
-            deadline: &mut deadline,
-            inputs,
-            next,
+        let answer = in_context(&self.run, lane, wanted, next, |cx| {
+            self.source.next_chunk(cx)
         });
-        self.run.deadline.set(deadline);
         let mut place = |chunk: S::Chunk| {
             let first = std::mem::replace(next, next.offset(chunk.places() as u64));
             Placed {

@@ -1,7 +1,8 @@
 //! The job that reads a source on a cluster, one round in each step.
 
 use std::collections::VecDeque;
-use std::hash::Hasher;
+
+use std::mem::replace;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,8 +12,9 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::portion::{Portion, Share, Sharing};
+use super::reader::{Reader, in_context};
 use super::saving::{Replaying, Standing};
-use super::stride::Stride;
+use super::stride::{Stride, Taper};
 use super::{Head, LIVE_STEP};
 use crate::checkpoint::Slot;
 use crate::cluster::{Team, Topic, Turn, failure};
@@ -22,22 +24,53 @@ use crate::exec::{CACHED, Downstream, HELD, Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt, Push, Reject};
 
 use crate::place::Origin;
+use crate::source::replay::leap::Foothold;
 use crate::source::{Next, Replay, Source};
 use crate::{Error, Timestamp};
 
 /// So few records that their text is still in the cache when it is decoded.
 const SMALL_CHUNK: usize = CACHED;
-const FIRST_SHARE: Share = Share {
-    chunks: 1,
-    wanted: 1,
-};
+
+/// How many records a process wants in the next round, in chunks of about which size.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Bid {
+    records: usize,
+    size: usize,
+    threads: usize,
+}
+
+impl Bid {
+    const FIRST: Self = Self {
+        records: 1,
+        size: 1,
+        threads: 1,
+    };
+
+    fn share(self, factor: f64) -> Share {
+        let records = (self.records as f64 * factor) as usize;
+        // A lone chunk would be pushed directly, and not be pre-aggregated.
+        let chunks = records
+            .div_ceil(self.size)
+            .next_multiple_of(self.threads)
+            .max(2);
+        Share {
+            chunks,
+            wanted: records.div_ceil(chunks).max(1),
+        }
+    }
+}
 
 /// What a process tells the others when it has read its share.
 #[derive(Serialize, Deserialize)]
 struct Report {
     progress: Progress,
-    layout: u64,
-    next: Share,
+    layouts: Vec<u64>,
+    /// From the last process, if the source leaps.
+    foothold: Option<Foothold>,
+    /// How many records it has asked for, and how much of the source was left after them.
+    done: usize,
+    remaining: Option<u64>,
+    next: Bid,
     /// No record that it has yet to read has an earlier turn.
     frontier: Turn,
 }
@@ -47,6 +80,9 @@ pub(crate) struct Rounds<S: Replay, D> {
     /// Every process's, from the round before.
     reports: Vec<Report>,
     stride: Stride,
+    taper: Taper,
+    /// For how many records the stages had room, if the last round found that out too late for its bid.
+    room: usize,
     /// With lanes: how many records it read in each round, up to which turn, that may be waiting for
     /// another process's lanes to catch up.
     ahead: VecDeque<(u64, Turn)>,
@@ -61,8 +97,8 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         run: &Rc<Run>,
     ) -> Result<Kept<Self>, Error> {
         let team = run.team();
-        let portion = Portion::new(source, team.index, team.needs_all_lanes.take());
-        let (kind, sharing) = (std::any::type_name::<S>(), portion.sharing);
+        let portion = Portion::new(source, run);
+        let (kind, sharing, leaps) = (std::any::type_name::<S>(), portion.sharing, portion.leaps);
         let Kept {
             inner: mut source,
             slot,
@@ -70,6 +106,7 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         let lanes = source.head.reader.lanes.len();
         team.note(match sharing {
             Sharing::None => format!("the source `{kind}`"),
+            Sharing::Chunks if leaps => format!("the shared source `{kind}` of plain files"),
             Sharing::Chunks => format!("the shared source `{kind}`"),
             Sharing::Lanes => format!("the source `{kind}` with {lanes} partitions"),
         });
@@ -78,14 +115,19 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         }
         let report = |_| Report {
             progress: Progress::Busy,
-            layout: 0,
-            next: FIRST_SHARE,
+            layouts: Vec::new(),
+            foothold: None,
+            done: 0,
+            remaining: None,
+            next: Bid::FIRST,
             frontier: Turn::FIRST,
         };
         let inner = Rounds {
             stride: Stride::new(source.head.longest_step, run.tuning.chunk.is_some()),
             source,
             reports: (0..team.processes).map(report).collect(),
+            taper: Taper::default(),
+            room: usize::MAX,
             ahead: VecDeque::new(),
             run: Rc::clone(run),
         };
@@ -116,7 +158,7 @@ impl<S: Replay, D> Head<Portion<S>, D> {
 
 impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
     /// With one thread, many small chunks can fill one piece of about `size` records.
-    fn fill_piece(&mut self, size: usize) -> Result<Progress, Halt> {
+    fn fill_piece(&mut self, size: usize) -> Result<(Progress, D::Piece), Halt> {
         let (mut piece, rows_read, mut places) = (self.down.piece(), AtomicU64::new(0), 0);
         piece.start();
         let mut progress = Progress::Busy;
@@ -132,30 +174,45 @@ impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
         }
         piece.seal();
         self.reader.run.status().summary.records_in += rows_read.into_inner();
-        self.down.absorb(piece).map(|()| progress)
+        Ok((progress, piece))
     }
 }
 
 impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
-    fn read_chunks(&mut self) -> Result<Progress, Halt> {
-        let shares = self.reports.iter().map(|report| report.next).enumerate();
+    /// It may leave its last piece to be absorbed after the reports. The last process stops reading
+    /// when it has the others', and they would else wait while it absorbed its own.
+    fn read_chunks(&mut self, last_piece: &mut Option<D::Piece>) -> Result<Progress, Halt> {
         let (portion, started) = (&mut self.source.head.reader.source, Instant::now());
-        (portion.shares, portion.places) = (shares.collect(), 0);
+        let total = |of: fn(&Report) -> usize| self.reports.iter().map(of).sum();
+        let remaining = self.reports.last().and_then(|last| last.remaining);
+        let factor = self.taper.factor(
+            total(|report| report.done),
+            total(|report| report.next.records),
+            remaining,
+        );
+        portion.deal(self.reports.iter().map(|report| report.next.share(factor)));
         let mut progress = Progress::Busy;
         while progress == Progress::Busy {
+            last_piece
+                .take()
+                .map_or(Ok(()), |piece| self.source.head.down.absorb(piece))?;
             progress = match self.combining_size() {
                 Some(size) if self.run.pool.threads() == 1 => {
-                    self.source.head.fill_piece(size.saturating_mul(8))?
+                    let (progress, piece) = self.source.head.fill_piece(size.saturating_mul(8))?;
+                    *last_piece = Some(piece);
+                    progress
                 }
                 _ => self.source.head.read()?,
             };
         }
-        let (portion, room) = (
-            &self.source.head.reader.source,
-            self.source.head.down.appetite().step,
-        );
+        let head = &self.source.head;
+        let room = head
+            .down
+            .appetite()
+            .step
+            .min(replace(&mut self.room, usize::MAX));
         self.stride
-            .took(started.elapsed(), portion.places, room, portion.remaining());
+            .took(started.elapsed(), head.reader.source.own(), room);
         Ok(if progress == Progress::Done {
             progress
         } else {
@@ -171,17 +228,16 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
             .then_some(appetite.chunk)
     }
 
-    fn next_share(&self) -> Share {
+    fn bid(&self) -> Bid {
         let (threads, records) = (self.run.pool.threads(), self.stride.next());
         let size = match self.combining_size() {
             Some(_) if threads == 1 => SMALL_CHUNK,
             size => size.unwrap_or(self.source.head.reader.source.wanted),
         };
-        // A lone chunk would be pushed directly, and not be pre-aggregated.
-        let chunks = records.div_ceil(size).next_multiple_of(threads).max(2);
-        Share {
-            chunks,
-            wanted: records.div_ceil(chunks),
+        Bid {
+            records,
+            size,
+            threads,
         }
     }
 
@@ -235,31 +291,57 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
         (frontier.unwrap_or(Turn::LAST), ended.count())
     }
 
+    /// Goes to where the last process has stopped, if that has said where.
+    fn leap(&mut self) -> Result<(), Error> {
+        let Reader { source, lanes, .. } = &mut self.source.head.reader;
+        let foothold = self
+            .reports
+            .last_mut()
+            .and_then(|last| last.foothold.take());
+        let Some((foothold, source)) = foothold.zip(source.leaper()) else {
+            return Ok(());
+        };
+        let mut ended = Origin::NONE;
+        let next = lanes[0].as_mut().unwrap_or(&mut ended);
+        in_context(&self.run, 0, 1, next, |cx| source.leap(foothold, cx))
+    }
+
     /// Exchanges reports, and returns how the round has ended for all.
     fn compare(&mut self, progress: Progress) -> Result<Progress, Error> {
-        let (team, portion) = (self.run.team(), &self.source.head.reader.source);
+        let (team, portion) = (self.run.team(), &mut self.source.head.reader.source);
+        let (sharing, last) = (portion.sharing, team.processes - 1);
         let report = Report {
             progress,
-            layout: portion.layout.finish(),
-            next: self.next_share(),
+            layouts: portion.layouts(),
+            foothold: portion
+                .leaper()
+                .filter(|_| team.index == last)
+                .map(|source| source.foothold()),
+            done: (sharing == Sharing::Chunks)
+                .then(|| portion.own().records())
+                .unwrap_or(0),
+            remaining: portion.remaining().filter(|_| sharing == Sharing::Chunks),
+            next: self.bid(),
             frontier: self.frontier(progress),
         };
         let before = self.standing();
         self.reports = team.share(Topic::Source, &report)?;
-        let first = &self.reports[0];
-        let differs =
-            |report: &Report| (report.layout, report.progress) != (first.layout, first.progress);
+        let differs = |report: &Report| !self.reports[last].layouts.starts_with(&report.layouts);
         let any = |progress| {
             self.reports
                 .iter()
                 .any(|report| report.progress == progress)
         };
-        match (portion.sharing, self.reports.iter().position(differs)) {
-            (Sharing::Chunks, Some(other)) => {
-                let message = format!("{} reads another input than process 0", team.name(other));
+        match (sharing, self.reports.iter().position(differs)) {
+            (_, Some(other)) => {
+                let message = format!(
+                    "{} reads another input than process {other}",
+                    team.name(last)
+                );
                 Err(failure(message).with_mend("give every process the same files"))
             }
-            (Sharing::None | Sharing::Chunks, _) => Ok(first.progress),
+            (Sharing::None, _) => Ok(self.reports[0].progress),
+            (Sharing::Chunks, _) => Ok(self.reports[last].progress),
             _ if self.standing().1 == team.processes => Ok(Progress::Done),
             // A process that had to wait for the others may now go on.
             _ if any(Progress::Busy) || self.standing() != before => Ok(Progress::Busy),
@@ -271,14 +353,19 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
 impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Job for Rounds<S, D> {
     fn step(&mut self) -> Result<Progress, Halt> {
         let portion = &self.source.head.reader.source;
-        let sharing = portion.sharing;
+        let (sharing, mut last_piece) = (portion.sharing, None);
         let progress = match sharing {
             _ if portion.is_empty() => Progress::Waiting,
             Sharing::None => self.source.head.read()?,
-            Sharing::Chunks => self.read_chunks()?,
+            Sharing::Chunks => self.read_chunks(&mut last_piece)?,
             Sharing::Lanes => self.read_lanes()?,
         };
         let progress = self.compare(progress)?;
+        if let Some(piece) = last_piece {
+            self.source.head.down.absorb(piece)?;
+            self.room = self.source.head.down.appetite().step;
+        }
+        self.leap()?;
         let (team, (frontier, _)) = (self.run.team(), self.standing());
         self.ahead.retain(|(_, turn)| *turn > frontier);
 

@@ -73,6 +73,11 @@ impl<S: Replay, const IS_LIVE: bool> Replay for Overruled<S, IS_LIVE> {
         self.0.can_be_shared()
     }
 
+    #[cfg(feature = "cluster")]
+    fn as_leap(&mut self) -> Option<&mut dyn super::leap::Leap> {
+        self.0.as_leap()
+    }
+
     fn copy_lane(
         &self,
         cursor: &mut S::Cursor,

@@ -1,6 +1,8 @@
 //! Sources that can go on from a checkpoint.
 
 pub(super) mod file_cursor;
+#[cfg(feature = "cluster")]
+pub(crate) mod leap;
 mod memory;
 
 use serde::Serialize;
@@ -83,6 +85,12 @@ pub trait Replay: Source {
     /// reads some of them, and [`copy_lane`](Self::copy_lane) must be implemented.
     fn can_be_shared(&self) -> bool {
         false
+    }
+
+    #[cfg(feature = "cluster")]
+    #[doc(hidden)]
+    fn as_leap(&mut self) -> Option<&mut dyn leap::Leap> {
+        None
     }
 
     /// With shared lanes: makes `cursor` stand in `lane` where `other`, another process's, does.

@@ -12,6 +12,8 @@ mod format;
 pub(super) mod input;
 #[cfg(feature = "jsonl")]
 mod jsonl;
+#[cfg(feature = "cluster")]
+mod leap;
 mod lines;
 #[cfg(feature = "checkpoint")]
 mod replay;
@@ -32,6 +34,8 @@ pub use input::{Anything, IntoInput, follow, socket, stdin};
 #[cfg(feature = "jsonl")]
 pub use jsonl::{ReadJsonl, read_jsonl};
 pub use lines::{ReadLines, read_lines};
+#[cfg(feature = "cluster")]
+pub(super) use stream::Position;
 use stream::{Block, Stream};
 use transport::Transport;
 
@@ -87,6 +91,20 @@ impl<F, D> TextSource<F, D> {
     }
 }
 
+impl<F: Format> TextSource<F> {
+    /// Returns whether there was another.
+    fn open_stream(&mut self, cx: &mut SourceContext<'_>) -> Result<bool, Error> {
+        let Some((name, bytes)) = self.transport.open(self.streams_read, cx.waker())? else {
+            return Ok(false);
+        };
+        cx.begin(&name, "line");
+        self.stream = Some(Stream::new(name, bytes, self.max_record_size));
+        #[cfg(feature = "checkpoint")]
+        self.trace_opening(cx)?;
+        Ok(true)
+    }
+}
+
 impl<F: Format> Source for TextSource<F> {
     type Item = <F::Decoder as format::Decoder>::Item;
     type Chunk = Block<F::Decoder>;
@@ -97,19 +115,11 @@ impl<F: Format> Source for TextSource<F> {
 
     fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<Self::Chunk>, Error> {
         loop {
-            let stream = match &mut self.stream {
-                Some(stream) => stream,
-                none => {
-                    let Some((name, bytes)) = self.transport.open(self.streams_read, cx.waker())?
-                    else {
-                        return Ok(Next::End);
-                    };
-                    cx.begin(&name, "line");
-                    *none = Some(Stream::new(name, bytes, self.max_record_size));
-                    #[cfg(feature = "checkpoint")]
-                    self.trace_opening(cx)?;
+            let Some(stream) = &mut self.stream else {
+                if self.open_stream(cx)? {
                     continue;
                 }
+                return Ok(Next::End);
             };
             match stream.next_chunk(&self.format, cx)? {
                 Next::End => {

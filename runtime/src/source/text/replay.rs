@@ -9,25 +9,52 @@ use super::format::Format;
 use super::input::Input;
 use super::stream::Position;
 use crate::Error;
-use crate::checkpoint::Fingerprint;
+use crate::checkpoint::{Fingerprint, Stamp};
 use crate::compression::Codec;
 use crate::source::replay::file_cursor::{FileCursor, Reading};
 use crate::source::{Replay, Source, SourceContext};
 
 /// What a text source keeps for its checkpoints.
 pub(super) struct Trace {
-    cursor: FileCursor,
-    /// The file being read, whatever becomes of its path, and whether its bytes are the text's.
-    open: Option<(File, bool)>,
+    pub(super) cursor: FileCursor,
+    /// How many files had been read at the last leap.
+    #[cfg(feature = "cluster")]
+    pub(super) before_leap: usize,
+    /// The file being read, whatever becomes of its path.
+    open: Option<OpenFile>,
 }
 
-fn open(path: &Path, codec: Codec) -> io::Result<(File, bool)> {
-    let (file, mut start) = (File::open(path)?, Vec::new());
-    (&file).take(2).read_to_end(&mut start)?;
-    Ok((
-        file,
-        codec == Codec::Plain && !matches!(start[..], [0xff, 0xfe] | [0xfe, 0xff]),
-    ))
+pub(super) struct OpenFile {
+    file: File,
+    /// Whether its bytes are the text's.
+    pub(super) is_raw: bool,
+    stamp: Option<Stamp>,
+}
+
+pub(super) fn open(path: &Path) -> Result<OpenFile, Error> {
+    let is_plain = Codec::of(path)? == Codec::Plain;
+    let open = |file: File| {
+        let mut start = Vec::new();
+        (&file).take(2).read_to_end(&mut start)?;
+        Ok(OpenFile {
+            is_raw: is_plain && !matches!(start[..], [0xff, 0xfe] | [0xfe, 0xff]),
+            stamp: Stamp::of(&file.metadata()?),
+            file,
+        })
+    };
+    File::open(path)
+        .and_then(open)
+        .map_err(|cause| Error::io(format_args!("cannot read {}", path.display()), cause))
+}
+
+impl OpenFile {
+    fn fingerprint(&self, position: Position) -> io::Result<Fingerprint> {
+        if !self.is_raw {
+            return Fingerprint::of_whole(&self.file);
+        }
+        let sampled = Fingerprint::of(&self.file, position.bytes)?;
+        Ok(sampled.with_digest(position.digest, self.stamp))
+    }
 }
 
 impl<F: Format> TextSource<F> {
@@ -43,33 +70,20 @@ impl<F: Format> TextSource<F> {
         let (Some(trace), Some(stream)) = (&mut self.trace, &mut self.stream) else {
             return Ok(());
         };
-        let (path, is_followed) = match (&self.transport.input, &self.transport.files) {
-            (Input::Follow(path), _) => (path, true),
-            (_, files) => (
-                &files.as_deref().unwrap_or_default()[self.streams_read],
-                false,
-            ),
+        let path = match (&self.transport.input, &self.transport.files) {
+            (Input::Follow(path), _) => path,
+            (_, files) => &files.as_deref().unwrap_or_default()[self.streams_read],
         };
-        let unreadable = |cause| Error::io(format_args!("cannot read {}", path.display()), cause);
-        let &mut (_, is_raw) = trace
-            .open
-            .insert(open(path, Codec::of(path)?).map_err(unreadable)?);
-        let Some(Reading {
-            bytes,
-            places: lines,
-            ..
-        }) = trace.cursor.reading.take()
-        else {
+        stream.position.digest = trace.open.insert(open(path)?).is_raw.then_some(0);
+        let Some(reading) = trace.cursor.reading.take() else {
             return Ok(());
         };
-        let shortcut =
-            (is_raw && !is_followed).then(|| self.transport.open_at(self.streams_read, bytes));
-        stream.skip_to(
-            Position { bytes, lines },
-            shortcut.transpose().map_err(unreadable)?,
-            &self.format,
-            cx,
-        )
+        let position = Position {
+            bytes: reading.bytes,
+            lines: reading.places,
+            digest: reading.content.digest(),
+        };
+        stream.skip_to(position, &self.transport, &self.format, cx)
     }
 
     /// Called when a stream has ended.
@@ -77,21 +91,13 @@ impl<F: Format> TextSource<F> {
         let (Some(trace), Some(stream)) = (&mut self.trace, &self.stream) else {
             return Ok(());
         };
-        if let (Some((file, is_raw)), Input::Paths(_)) = (trace.open.take(), &self.transport.input)
-        {
-            let read = fingerprint(&file, is_raw, stream.position)
+        if let (Some(file), Input::Paths(_)) = (trace.open.take(), &self.transport.input) {
+            let read = file
+                .fingerprint(stream.position)
                 .map(|content| trace.cursor.read.push(content));
             read.map_err(|cause| self.unreadable(cause))?;
         }
         Ok(())
-    }
-}
-
-fn fingerprint(file: &File, is_raw: bool, position: Position) -> io::Result<Fingerprint> {
-    if is_raw {
-        Fingerprint::of(file, position.bytes)
-    } else {
-        Fingerprint::of_whole(file)
     }
 }
 
@@ -102,12 +108,22 @@ impl<F: Format> Replay for TextSource<F> {
         let cursor = cursor.unwrap_or_default();
         cursor.check(&self.transport.input, &self.describe())?;
         self.streams_read = cursor.read.len();
-        self.trace = Some(Trace { cursor, open: None });
+        self.trace = Some(Trace {
+            #[cfg(feature = "cluster")]
+            before_leap: cursor.read.len(),
+            cursor,
+            open: None,
+        });
         Ok(())
     }
 
     fn can_be_shared(&self) -> bool {
         matches!(self.transport.input, Input::Paths(_)) && !self.is_live()
+    }
+
+    #[cfg(feature = "cluster")]
+    fn as_leap(&mut self) -> Option<&mut dyn crate::source::replay::leap::Leap> {
+        Some(self)
     }
 
     fn cursor(&mut self) -> Result<FileCursor, Error> {
@@ -121,9 +137,10 @@ impl<F: Format> Replay for TextSource<F> {
             .files
             .as_ref()
             .is_some_and(|files| files.len() == cursor.read.len());
-        if let (Some((file, is_raw)), Some(stream)) = (&trace.open, &self.stream) {
-            let Position { bytes, lines } = stream.position;
-            let content = fingerprint(file, *is_raw, stream.position)
+        if let (Some(file), Some(stream)) = (&trace.open, &self.stream) {
+            let Position { bytes, lines, .. } = stream.position;
+            let content = file
+                .fingerprint(stream.position)
                 .map_err(|cause| self.unreadable(cause))?;
             cursor.reading = Some(Reading {
                 content,

@@ -15,11 +15,14 @@ const SMALLEST_READ: usize = 1 << 13;
 const LARGEST_CHUNK: usize = 1 << 20;
 
 /// How far a stream has been handed out.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Position {
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Position {
     /// Counted after unpacking and transcoding.
     pub(super) bytes: u64,
     pub(super) lines: u64,
+    /// The CRC-32 of those bytes, if a checkpoint will need it.
+    #[cfg(feature = "checkpoint")]
+    pub(super) digest: Option<u32>,
 }
 
 pub(super) struct Stream<D> {
@@ -29,10 +32,11 @@ pub(super) struct Stream<D> {
     /// Why `bytes` will give no more. An error waits here until the records before it are out.
     ending: Option<io::Result<()>>,
     knows_encoding: bool,
+    is_transcoded: bool,
     /// `None` until the header has been read.
     decoder: Option<Arc<D>>,
     pub(super) position: Position,
-    bytes_per_line: usize,
+    pub(super) bytes_per_line: usize,
     max_record_size: usize,
 }
 
@@ -44,6 +48,7 @@ impl<D: Decoder> Stream<D> {
             buffer: Buffer::default(),
             ending: None,
             knows_encoding: false,
+            is_transcoded: false,
             decoder: None,
             position: Position::default(),
             bytes_per_line: 64,
@@ -81,13 +86,12 @@ impl<D: Decoder> Stream<D> {
         }
     }
 
-    /// Passes over all before `target`, which a file that cannot block is known to hold. `shortcut`
-    /// is the same file from there on.
+    /// Passes over all before `target`, which a file that cannot block is known to hold.
     #[cfg(feature = "checkpoint")]
     pub(super) fn skip_to(
         &mut self,
         target: Position,
-        shortcut: Option<Bytes>,
+        transport: &super::Transport,
         format: &impl Format<Decoder = D>,
         cx: &mut SourceContext<'_>,
     ) -> Result<(), Error> {
@@ -95,12 +99,16 @@ impl<D: Decoder> Stream<D> {
         while self.decoder.is_none() && self.fill(2 * self.buffer.unread().len()) {
             self.start(format, cx)?;
         }
-        if target.bytes <= self.position.bytes {
+        if target.bytes < self.position.bytes {
             return Ok(());
         }
-        if let Some(shortcut) = shortcut {
-            (self.bytes, self.buffer, self.ending) = (shortcut, Buffer::default(), None);
-            self.position = target;
+        if !self.is_transcoded
+            && transport
+                .seek(target.bytes)
+                .map_err(|cause| self.unreadable(cause))?
+        {
+            self.buffer.take(self.buffer.unread().len());
+            (self.position, self.ending) = (target, None);
         }
         while self.position.bytes < target.bytes {
             if self.buffer.unread().is_empty() && !self.fill(LARGEST_CHUNK) {
@@ -144,7 +152,10 @@ impl<D: Decoder> Stream<D> {
             match self.buffer.unread() {
                 [] | [0xef | 0xfe | 0xff] | [0xef, 0xbb] if !self.is_whole() => return Ok(()),
                 [0xef, 0xbb, 0xbf, ..] => drop(self.take(3, b'\n')),
-                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => self.transcode()?,
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                    self.transcode()?;
+                    self.is_transcoded = true;
+                }
                 _ => {}
             }
             self.knows_encoding = true;
@@ -232,6 +243,10 @@ impl<D: Decoder> Stream<D> {
         let lines = memchr::memchr_iter(newline, &text).count();
         self.position.bytes += len as u64;
         self.position.lines += lines as u64;
+        #[cfg(feature = "checkpoint")]
+        if let Some(digest) = &mut self.position.digest {
+            *digest = crate::checkpoint::digest(*digest, &text);
+        }
         (text, lines)
     }
 

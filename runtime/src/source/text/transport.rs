@@ -27,6 +27,10 @@ pub(crate) struct Transport {
     pub(super) input: Input,
     /// What a glob matched when the run started.
     pub(super) files: Option<Vec<PathBuf>>,
+    /// For each, how many bytes it and those after it have.
+    sizes_from: Vec<i64>,
+    /// The one being read unless it is packed or a pipe, and its entry in `sizes_from`.
+    plain: Option<(Arc<File>, i64)>,
     /// How many of their bytes have not been read.
     unread: Arc<AtomicI64>,
     is_finishing: Arc<AtomicBool>,
@@ -37,6 +41,8 @@ impl Transport {
         Self {
             input,
             files: None,
+            sizes_from: Vec::new(),
+            plain: None,
             unread: Arc::default(),
             is_finishing: Arc::default(),
         }
@@ -56,22 +62,36 @@ impl Transport {
         self.unread.load(Ordering::Relaxed).try_into().ok()
     }
 
-    /// Opens the plain file with this index at `offset`.
+    /// Makes the stream that was opened last go on from `offset`, if it is a plain file.
     #[cfg(feature = "checkpoint")]
-    pub(super) fn open_at(&self, index: usize, offset: u64) -> io::Result<Bytes> {
-        let files = &self.files.as_deref().unwrap_or_default()[index..];
-        let mut file = File::open(&files[0])?;
-        io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
-        let sizes = files
-            .iter()
-            .flat_map(|path| path.metadata())
-            .map(|file| file.len());
-        let unread = Arc::clone(&self.unread);
-        unread.store(
-            sizes.sum::<u64>().saturating_sub(offset) as i64,
-            Ordering::Relaxed,
-        );
-        Ok(Box::new(Metered { file, unread }))
+    pub(super) fn seek(&self, offset: u64) -> io::Result<bool> {
+        let Some((file, unread)) = &self.plain else {
+            return Ok(false);
+        };
+        io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))?;
+        self.unread.store(unread - offset as i64, Ordering::Relaxed);
+        Ok(true)
+    }
+
+    fn open_file(
+        &mut self,
+        index: usize,
+        relay: Relay<'_>,
+    ) -> Result<Option<(String, Bytes)>, Error> {
+        self.plain = None;
+        let Some(path) = self.files.as_ref().and_then(|files| files.get(index)) else {
+            return Ok(None);
+        };
+        self.unread.store(self.sizes_from[index], Ordering::Relaxed);
+        let bytes: Bytes = if Codec::of(path)? == Codec::Plain && !can_block(path) {
+            let file = Arc::new(File::open(path).map_err(|cause| cannot_open(path, cause))?);
+            self.plain = Some((Arc::clone(&file), self.sizes_from[index]));
+            let unread = Arc::clone(&self.unread);
+            Box::new(Metered { file, unread })
+        } else {
+            relay.file(path, &self.unread)?
+        };
+        Ok(Some((path.display().to_string(), bytes)))
     }
 
     /// Opens the stream with this index, if there is one, and names it.
@@ -89,26 +109,10 @@ impl Transport {
         };
         let bytes = match &mut self.input {
             Input::Paths(pattern) => {
-                let files = match &mut self.files {
-                    Some(files) => files,
-                    none => {
-                        let files = none.insert(paths::expand(pattern)?);
-                        let sizes = files
-                            .iter()
-                            .flat_map(|path| path.metadata())
-                            .map(|file| file.len());
-                        self.unread
-                            .store(sizes.sum::<u64>() as i64, Ordering::Relaxed);
-                        files
-                    }
-                };
-                let Some(path) = files.get(index) else {
-                    return Ok(None);
-                };
-                return Ok(Some((
-                    path.display().to_string(),
-                    relay.file(path, &self.unread)?,
-                )));
+                if self.files.is_none() {
+                    self.sizes_from = sizes_from(self.files.insert(paths::expand(pattern)?));
+                }
+                return self.open_file(index, relay);
             }
             Input::Follow(path) if !can_block(path) => {
                 let codec = Codec::of(path)?;
@@ -133,6 +137,15 @@ impl Transport {
         };
         Ok(Some((name, bytes)))
     }
+}
+
+fn sizes_from(files: &[PathBuf]) -> Vec<i64> {
+    let (mut sizes, mut total) = (vec![0; files.len()], 0);
+    for (size, path) in sizes.iter_mut().zip(files).rev() {
+        total += path.metadata().map_or(0, |file| file.len() as i64);
+        *size = total;
+    }
+    sizes
 }
 
 fn cannot_open(path: &Path, cause: io::Error) -> Error {
@@ -167,7 +180,9 @@ impl Relay<'_> {
         let (codec, needs_thread, path) = (Codec::of(path)?, can_block(path), path.to_owned());
         let unread = Arc::clone(unread);
         let open = move || {
-            let opened = File::open(&path).and_then(|file| codec.unpack(Metered { file, unread }));
+            let opened = File::open(&path)
+                .map(Arc::new)
+                .and_then(|file| codec.unpack(Metered { file, unread }));
             opened.map_err(|cause| cannot_open(&path, cause))
         };
         if needs_thread {
@@ -203,7 +218,7 @@ impl Relay<'_> {
 }
 
 struct Metered {
-    file: File,
+    file: Arc<File>,
     unread: Arc<AtomicI64>,
 }
 
