@@ -8,6 +8,8 @@ use std::cell::Cell;
 use std::error::Error;
 use std::hint::black_box;
 use std::path::Path;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use compact_str::CompactString;
@@ -20,7 +22,14 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 const KEYS: u32 = 1_000_000;
 const ROUNDS: usize = 7;
 
+static CONTROL: LazyLock<Control> = LazyLock::new(Control::new);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
 fn main() -> Outcome {
+    ctrlc::set_handler(|| {
+        IS_INTERRUPTED.store(true, Ordering::SeqCst);
+        CONTROL.suspend();
+    })?;
     if let Some(file) = std::env::args_os().nth(1) {
         csv(file.as_ref())?;
     }
@@ -30,6 +39,9 @@ fn main() -> Outcome {
 fn timed<T>(run: impl FnOnce() -> Result<T, fuseline::Error>) -> Outcome<Duration> {
     let start = Instant::now();
     black_box(run()?);
+    if IS_INTERRUPTED.load(Ordering::SeqCst) {
+        return Err("interrupted".into());
+    }
     Ok(start.elapsed())
 }
 
@@ -60,8 +72,10 @@ fn csv(file: &Path) -> Outcome {
         plain.push(without);
         for (every, ratios) in INTERVALS.into_iter().zip(&mut ratios) {
             let folder = tempfile::tempdir()?;
-            ratios
-                .push(timed(|| job().checkpoint(&folder, every).run())?.div_duration_f64(without));
+            ratios.push(
+                timed(|| job().control(&CONTROL).checkpoint(&folder, every).run())?
+                    .div_duration_f64(without),
+            );
         }
     }
     println!("csv without checkpoints: {:.0?}", median(plain));
@@ -77,7 +91,6 @@ fn csv(file: &Path) -> Outcome {
 /// Gives each of `KEYS` keys one record, and then suspends the run.
 struct Keys<'a> {
     next: u32,
-    control: Control,
     moments: &'a Moments,
 }
 
@@ -107,7 +120,7 @@ impl Source for Keys<'_> {
             return Ok(Next::Chunk(chunk));
         }
         self.moments.dry.set(Some(Instant::now()));
-        self.control.suspend();
+        CONTROL.suspend();
         Ok(Next::Pending)
     }
 }
@@ -133,22 +146,14 @@ impl Replay for Keys<'_> {
 /// Runs `job` twice on one folder. The second run only restores the first's state, and saves it again.
 fn save_and_restore(
     name: &str,
-    job: impl Fn(Keys, &Control, &Path) -> Result<Summary, fuseline::Error>,
+    job: impl Fn(Keys, &Path) -> Result<Summary, fuseline::Error>,
 ) -> Outcome {
     let (mut saves, mut restores, mut bytes) = (Vec::new(), Vec::new(), 0);
     for _ in 0..ROUNDS {
         let folder = tempfile::tempdir()?;
         let run = || -> Outcome<_> {
-            let (control, moments, start) = (Control::new(), Moments::default(), Instant::now());
-            job(
-                Keys {
-                    next: 0,
-                    control: control.clone(),
-                    moments: &moments,
-                },
-                &control,
-                folder.path(),
-            )?;
+            let (moments, start) = (&Moments::default(), Instant::now());
+            timed(|| job(Keys { next: 0, moments }, folder.path()))?;
             let (dry, saved) = moments
                 .dry
                 .get()
@@ -171,19 +176,19 @@ fn save_and_restore(
 }
 
 fn live_keys() -> Outcome {
-    save_and_restore("rolling Sum by u32", |keys, control, folder| {
+    save_and_restore("rolling Sum by u32", |keys, folder| {
         let sums = pipeline! { keys | key_by(|key| *key) | aggregate(Sum) };
-        sums.control(control)
+        sums.control(&CONTROL)
             .checkpoint(folder, Duration::MAX)
             .for_each(drop)
     })?;
-    save_and_restore("tumbling Avg by String", |keys, control, folder| {
+    save_and_restore("tumbling Avg by String", |keys, folder| {
         let averages = pipeline! {
             keys | event_time(|key| *key in ms, max_delay 0s) | key_by(|key| format!("sensor-{key}"))
             | window(tumbling 1h) | aggregate(Avg)
         };
         averages
-            .control(control)
+            .control(&CONTROL)
             .checkpoint(folder, Duration::MAX)
             .for_each(drop)
     })

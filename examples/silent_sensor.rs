@@ -41,6 +41,7 @@ fn main() -> Result<(), fuseline::Error> {
         )
         | print
     }
+    .control(&sensor::finish_on_ctrl_c()?)
     .run()?;
     Ok(())
 }

@@ -22,6 +22,7 @@ fn main() -> Result<(), fuseline::Error> {
         | map(|w| w.value)
         | print
     }
+    .control(&sensor::finish_on_ctrl_c()?)
     .run()?;
     Ok(())
 }

@@ -16,6 +16,8 @@ fn main() -> Result<(), fuseline::Error> {
 
     let averages = pipeline!(source | map | key_by(id) | window(tumbling 5s) | aggregate(Avg));
 
-    pipeline!(averages | map(|w| format!("{} {} {}", w.key, w.window, w.value)) | print).run()?;
+    pipeline!(averages | map(|w| format!("{} {} {}", w.key, w.window, w.value)) | print)
+        .control(&sensor::finish_on_ctrl_c()?)
+        .run()?;
     Ok(())
 }

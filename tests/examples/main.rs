@@ -73,6 +73,22 @@ fn water_sensors_reads_a_path_stdin_or_a_socket() {
     assert_eq!(printed("water_sensors", &[&serve(SENSORS)], ""), expected);
 }
 
+#[cfg(unix)]
+#[test]
+fn water_sensors_fires_its_open_window_on_ctrl_c() {
+    let mut child = start("water_sensors", &["-"]);
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(b"s1,1000,7\ns1,6000,3\n").unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(lines.next().unwrap().unwrap().ends_with(" 7"));
+    let interrupt = Command::new("kill")
+        .args(["-INT", &child.id().to_string()])
+        .status();
+    assert!(interrupt.unwrap().success());
+    assert!(lines.next().unwrap().unwrap().ends_with(" 3"));
+    assert!(child.wait().unwrap().success());
+}
+
 #[test]
 fn water_sensors_names_a_bad_line() {
     let output = run("water_sensors", &["-"], "s1,1000,7\n\ns1,2000\n");
