@@ -130,6 +130,35 @@ fn a_replaced_input_or_output_is_refused_and_nothing_is_touched() {
 }
 
 #[test]
+fn an_edit_anywhere_in_what_was_read_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, good) = (
+        folder.path().join("in.txt"),
+        format!("{:999}\n", "").repeat(4_000),
+    );
+    let count = || {
+        pipeline!(read_lines(&input))
+            .checkpoint(folder.path().join("state"), SELDOM)
+            .for_each(drop)
+    };
+    fs::write(&input, &good).unwrap();
+    // The time of a file's last change is trusted only once it is past.
+    std::thread::sleep(Duration::from_secs(2));
+    assert_eq!(count().unwrap().records_in, 4_000);
+    assert_eq!(count().unwrap().records_in, 4_000);
+    // These are between the samples.
+    for at in [30_000, 3_960_000] {
+        let modified = input.metadata().unwrap().modified().unwrap();
+        fs::write(&input, format!("{}x{}", &good[..at], &good[at + 1..])).unwrap();
+        let file = fs::File::options().write(true).open(&input).unwrap();
+        file.set_modified(modified).unwrap();
+        assert_says(count(), &["in.txt was replaced or changed"]);
+    }
+    fs::write(&input, &good).unwrap();
+    assert_eq!(count().unwrap().records_in, 4_000);
+}
+
+#[test]
 fn utf16_is_resumed() {
     let folder = two_files();
     let folder = folder.path();

@@ -15,6 +15,7 @@ mod kafka;
 mod kills;
 mod lanes;
 mod peers;
+mod sharing;
 mod stages;
 
 #[test]

@@ -14,7 +14,7 @@ use crate::crew::{assert_says, free_addresses, input, together};
 
 const BRIEF: Duration = Duration::from_secs(1);
 
-fn counts(size: u64) -> impl Durable<Item = u64> {
+fn counts(size: u64) -> impl Pipeline<Item = u64> + Durable {
     pipeline! {
         0..1_000_i64 | event_time(|n| *n in s) | key_by(|n| n % 9)
         | window(tumbling {Duration::from_secs(size)}) | aggregate(Count) | map(|w| w.value)

@@ -15,6 +15,9 @@ use super::refusal;
 use crate::identity::Identity;
 use crate::{Error, ErrorKind, Summary};
 
+/// The kind of the records that wait to cross between processes, when a source has lanes.
+pub(crate) const CROSSING: &str = "crossing";
+
 pub(crate) struct Ledger {
     /// `None` in a cluster that takes no checkpoints.
     folder: Option<Folder>,
@@ -122,6 +125,11 @@ impl Ledger {
                 .extract_if(.., |part| part.name == name),
         );
         match earlier.first() {
+            None if self.resumes.is_some() && kind == CROSSING => {
+                return Err(refusal(
+                    "the job reads partitions, and has gained `.cluster` or a stage with state",
+                ));
+            }
             None if self.resumes.is_some() => {
                 return Err(refusal(format_args!(
                     "`{label}` is new, and has no state in it"

@@ -18,6 +18,8 @@ pub(crate) use fingerprint::{Fingerprint, Stamp, digest};
 #[cfg(feature = "cluster")]
 pub(crate) use folder::Checkpoint;
 pub(crate) use folder::sync_folder;
+#[cfg(feature = "cluster")]
+pub(crate) use ledger::CROSSING;
 pub(crate) use ledger::{Ledger, Slot};
 pub use outputs::Bookmark;
 pub(crate) use outputs::FileMark;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::Block;
 use super::folder::Part;
+use super::ledger::CROSSING;
 use super::{Fingerprint, Ledger, Slot, refusal};
 
 use crate::identity::Identity;
@@ -140,6 +141,11 @@ impl Ledger {
         let is_rescaled = earlier.summaries.len() != self.processes;
         let mut retired = self.retired.borrow_mut();
         for part in take(&mut earlier.parts) {
+            if part.name.starts_with(CROSSING) {
+                return Err(refusal(
+                    "the job reads partitions, and has lost `.cluster` or a stage with state",
+                ));
+            }
             if !part.name.starts_with(OUTPUT) {
                 return Err(refusal(format_args!(
                     "it has the state of `{}`, which is no longer in the pipeline",

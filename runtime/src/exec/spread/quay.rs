@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::crossing::Route;
 use super::ferry::Ferry;
 use super::parcel::{stow, unstow};
-use crate::checkpoint::{Slot, Storable};
+use crate::checkpoint::{CROSSING, Slot, Storable};
 use crate::cluster::{Turn, unsendable};
 use crate::exec::{Nature, Order, Run};
 use crate::flow::{Event, Flow, Meta};
@@ -37,9 +37,7 @@ impl<T: Storable> Backlog<T> {
     /// Whoever saved them, process 0 takes them: it wins a tie with later records of their lane.
     fn resume(run: &Run) -> Result<Self, Error> {
         let label = "the partitions on their way between processes";
-        let (slot, blocks) = run
-            .ledger()
-            .enlist("crossing", label, Identity::default())?;
+        let (slot, blocks) = run.ledger().enlist(CROSSING, label, Identity::default())?;
         let mut events = Vec::new();
         for block in blocks.iter().filter(|_| run.team().index == 0) {
             events.extend(unstow(block, run).map_err(|cause| slot.cannot_load(cause))?);
