@@ -1,15 +1,12 @@
 //! The job that reads a source.
 
 mod interleave;
-#[cfg(feature = "cluster")]
-mod portion;
+
 mod reader;
 #[cfg(feature = "cluster")]
 mod rounds;
 #[cfg(feature = "checkpoint")]
 mod saving;
-#[cfg(feature = "cluster")]
-mod stride;
 
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
