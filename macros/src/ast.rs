@@ -88,8 +88,15 @@ pub struct Parameter {
 pub struct Field {
     pub span: Span,
     pub path: Vec<Member>,
-    /// The `.` of a half-typed `user.`, which is left for rustc to report and an editor to complete.
-    pub loose_dot: Option<syn::Token![.]>,
+    pub gap: Option<Gap>,
+}
+
+/// Where a half-typed field's next name belongs. The expansion has a `.` there, for an editor to complete.
+pub enum Gap {
+    /// `user.`, which is left for rustc to report.
+    AfterDot(syn::Token![.]),
+    /// `key_by()`, with its error.
+    Blank(syn::Error),
 }
 
 pub enum Selector {

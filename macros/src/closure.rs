@@ -1,7 +1,8 @@
 //! What a closure's tokens tell of its types, so that the user need not write them.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Expr, Stmt};
 
 use crate::ast::{Closure, Function};
@@ -15,6 +16,65 @@ pub fn borrows(body: &Expr) -> bool {
         Expr::Reference(_) => true,
         Expr::MethodCall(call) => LENDING_METHODS.iter().any(|name| call.method == name),
         _ => false,
+    })
+}
+
+/// Methods that give a part of their text, or of what the one before gave.
+const VIEWING_METHODS: &[&str] = &[
+    "as_bytes",
+    "as_str",
+    "expect",
+    "get",
+    "last",
+    "lines",
+    "next",
+    "nth",
+    "rsplit",
+    "split",
+    "split_once",
+    "split_whitespace",
+    "strip_prefix",
+    "strip_suffix",
+    "trim",
+    "trim_end",
+    "trim_start",
+    "unwrap",
+    "unwrap_or",
+    "unwrap_or_default",
+];
+
+/// A part of a closure's result that points into a field of its argument.
+pub struct Loan {
+    pub span: Span,
+    /// `record.field`.
+    pub field: Expr,
+    /// It is a method's result, which borrows if the field is a `String`.
+    pub is_view: bool,
+}
+
+fn loan(result: &Expr, record: &str) -> Option<Loan> {
+    let (mut field, is_view) = match result {
+        Expr::Tuple(tuple) => return tuple.elems.iter().find_map(|part| loan(part, record)),
+        Expr::Struct(made) => return made.fields.iter().find_map(|part| loan(&part.expr, record)),
+        Expr::Reference(reference) => match &*reference.expr {
+            Expr::Index(part) => (&*part.expr, true),
+            whole => (whole, false),
+        },
+        Expr::MethodCall(_) => (result, true),
+        _ => return None,
+    };
+    while let Expr::MethodCall(call) = field
+        && is_view
+        && VIEWING_METHODS.iter().any(|name| call.method == name)
+    {
+        field = &call.receiver;
+    }
+    let is_in_record =
+        matches!(field, Expr::Field(field) if field.base.to_token_stream().to_string() == record);
+    is_in_record.then(|| Loan {
+        span: result.span(),
+        field: field.clone(),
+        is_view,
     })
 }
 
@@ -76,6 +136,14 @@ impl Closure {
             self.body = quote_spanned!(self.span=> &#field);
             self.borrows = true;
         }
+    }
+
+    /// What makes a key borrow from its record, unless it is all one reference, which is made owned.
+    pub fn loan(&self) -> Option<Loan> {
+        let body = syn::parse2(self.body.clone())
+            .ok()
+            .filter(|_| !self.borrows)?;
+        loan(&body, &self.parameters[0].pattern.to_string())
     }
 
     /// Gives `|line| Ok(line.parse::<u8>()?)` a type of error, which nothing in it names.

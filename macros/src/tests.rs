@@ -26,6 +26,7 @@ fn the_headline_expands_as_the_docs_show() {
 fn a_half_typed_pipeline_still_names_its_fields() {
     for (half_typed, expected) in [
         (quote!(source | key_by(user.)), "record . user ."),
+        (quote!(source | key_by()), "| record | & record ."),
         (
             quote!(source | key_by(id) | window(tumbling)),
             "record . id",
@@ -45,6 +46,17 @@ fn a_half_typed_pipeline_still_names_its_fields() {
             "{expansion}"
         );
     }
+}
+
+/// An editor expands it once more with a name typed in, and looks at the same place in both.
+#[test]
+fn an_empty_key_expands_as_a_named_one_up_to_the_name() {
+    let [empty, named] = [quote!(), quote!(typed_here)].map(|name| {
+        let pipeline = quote!(source | key_by(#name) | sum(vc) | write_csv("out.csv"));
+        compile(pipeline, &runtime()).to_string()
+    });
+    let before = named.split_once("record . typed_here").unwrap().0;
+    assert!(empty.starts_with(&format!("{before}record .")), "{empty}");
 }
 
 fn well_formed() -> Vec<TokenStream> {

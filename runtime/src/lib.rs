@@ -142,11 +142,11 @@ pub use exec::{Control, Status};
 pub use flow::Halt;
 pub use operator::window::{Action, Firing, Trigger, TriggerContext, Windowed};
 pub use operator::{Context, Emitter, NoTimers, WindowEmitter};
-#[cfg(feature = "checkpoint")]
-pub use pipeline::Durable;
 #[cfg(feature = "async")]
 pub use pipeline::ResultStream;
-pub use pipeline::{Pipeline, Runnable, TimedPipeline};
+#[cfg(feature = "checkpoint")]
+pub use pipeline::{Durable, DurablePipeline};
+pub use pipeline::{LazyPipeline, Pipeline, Runnable, TimedPipeline};
 pub use place::Place;
 pub use plan::Plan;
 pub use sink::Sink;

@@ -152,3 +152,74 @@ fn a_selector_runs_once_for_each_record() {
     .unwrap();
     assert_eq!(calls.map(AtomicUsize::into_inner), [1_000; 4]);
 }
+
+#[test]
+fn selectors_and_policies_in_their_rarer_places() {
+    fn level(reading: &Reading) -> i32 {
+        reading.vc
+    }
+    let levels = pipeline!(
+        sample() | key_by(id) | max_by({ level }) | map(|r| (r.id, r.ts, r.vc)) | project(2, 0)
+    );
+    assert_eq!(shown(levels), "[(10, a), (5, b), (30, a), (30, a)]");
+
+    let mut csv = Vec::new();
+    pipeline! {
+        sample() | event_time(max_delay 0s) | window_all(tumbling 10s) | trigger(every 2s, purge)
+        | aggregate(n: Count) | write_csv(&mut csv)
+    }
+    .run()
+    .unwrap();
+    let csv = String::from_utf8(csv).unwrap();
+    assert!(csv.starts_with("start,end,"), "{csv}");
+    assert_eq!(
+        Vec::from_iter(csv.lines().flat_map(|line| line.rsplit(',').next())),
+        ["n", "3", "1"]
+    );
+}
+
+#[test]
+fn inner_and_left_joins_in_windows_on_one_stream() {
+    let sides = [
+        (1, Either::Left(1)),
+        (2, Either::Right(2)),
+        (7, Either::Left(3)),
+    ];
+    let sides = || pipeline!(sides | event_time(0 in s) | map(|(_, side)| side));
+    assert_eq!(
+        values(pipeline!(sides() | key_by(|_| ()) | left_join(tumbling 5s))),
+        "[(1, Some(2)), (3, None)]"
+    );
+    assert_eq!(
+        values(pipeline!(sides() | key_by(|_| ()) | join(sliding 8s every 4s))),
+        "[(1, 2), (1, 2), (3, 2)]"
+    );
+}
+
+/// Each of these is told apart from a mistake by types alone.
+#[test]
+fn what_only_looks_like_a_slip() {
+    use fuseline::aggregate::{Avg as Mean, Max as Median};
+
+    let limit = String::from("b");
+    let below = || |r: &Reading| r.id < limit;
+    assert_eq!(
+        shown(pipeline!(
+            sample() | filter(below()) | filter(below()) | map(|r| r.vc)
+        )),
+        "[10, 30, 20]"
+    );
+
+    let sample = sample();
+    let renamed = pipeline! {
+        &sample | key_by(|r| (&r.id, r.id.trim())) | window(tumbling 1m) | aggregate(high: Median(vc), mean: Mean)
+        | map(|w| (w.key.0, w.value.high, w.value.mean))
+    };
+    assert_eq!(shown(renamed), "[(a, 30, 20.0), (b, 5, 5.0)]");
+    assert_eq!(
+        shown(pipeline!(
+            [(" a", 1)] | key_by(|r| (r.0.trim(), r.1)) | aggregate(Count)
+        )),
+        "[((a, 1), 1)]"
+    );
+}

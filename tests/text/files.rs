@@ -64,6 +64,9 @@ fn only_regular_files_are_finite() {
     let path = folder.file("in.txt", "a");
     assert!(!read_lines(&path).is_live() && !read_lines(File::open(&path).unwrap()).is_live());
     assert!(stdin().is_live() && follow(&path).is_live() && read_lines(std::io::empty()).is_live());
+    assert!(
+        read_csv::<(u8,)>(stdin()).is_live() && read_jsonl::<u8>(socket("127.0.0.1:1")).is_live()
+    );
     assert!(live(read_lines(&path)).is_live() && !finite(stdin()).is_live());
 }
 

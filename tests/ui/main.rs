@@ -27,7 +27,15 @@ fn each_mistake_gives_one_short_error_in_the_users_words() {
         assert_eq!(reports.count(), 1, "{text}");
         assert!(lines.len() <= 25, "{text}");
         assert!(lines[1].contains(&format!("--> {CASES}")), "{text}");
-        for internal in ["__", "Ty<", "Then<", "Fused", "Stages", "{closure"] {
+        for internal in [
+            "__",
+            "Ty<",
+            "Then<",
+            "Fused",
+            "Stages",
+            "{closure",
+            "fuseline::pipeline",
+        ] {
             assert!(!lines[0].contains(internal), "{text}");
         }
     }

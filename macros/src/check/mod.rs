@@ -11,7 +11,7 @@ use std::iter::Peekable;
 use proc_macro2::Span;
 use syn::Error;
 
-use crate::ast::{Expr, Fate, Kind, Merge, Pipeline, Stage};
+use crate::ast::{Expr, Fate, Gap, Kind, Merge, Pipeline, Selector, Stage};
 use crate::flow::{Flow, Line, Step, StepKind};
 
 pub fn check(pipeline: Pipeline, errors: &mut Vec<Error>) -> Flow {
@@ -244,6 +244,13 @@ impl Checker {
     }
 
     fn refuse_loose_key(&self) -> Checked {
+        // `key_by()` has its own error.
+        if let Some(StepKind::KeyBy(Some(Selector::Fields(fields)))) =
+            self.line.steps.last().map(|step| &step.kind)
+            && matches!(fields[0].gap, Some(Gap::Blank(_)))
+        {
+            return Ok(());
+        }
         self.key.as_ref().map_or(Ok(()), |key| {
             refuse(
                 key.span,

@@ -4,11 +4,11 @@
 //! user wrote. So a wrong type is one plain mismatch inside it, and arguments are coerced as in
 //! any call.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
 use super::variable;
-use crate::ast::{Closure, Expr, Field, Function, Selector};
+use crate::ast::{Closure, Expr, Field, Function, Gap, Selector};
 
 pub fn closure(function: &Function) -> TokenStream {
     adapt(function, &TokenStream::new())
@@ -28,8 +28,22 @@ fn adapt(function: &Function, mutability: &TokenStream) -> TokenStream {
         } => {
             let arguments =
                 Vec::from_iter((0..*arity).map(|index| variable("argument", index, *span)));
+            let tokens = made(tokens, *span);
             at!(*span=> { let #mutability function = #tokens; move |#(#arguments),*| function(#(#arguments),*) })
         }
+    }
+}
+
+/// `f()` is right if `f` makes a function. If `f` itself was meant, rustc would report both the
+/// missing argument and that the result is no function.
+fn made(callee: &TokenStream, span: Span) -> TokenStream {
+    match syn::parse2(callee.clone()) {
+        Ok(syn::ExprCall { func, args, .. })
+            if args.is_empty() && matches!(*func, syn::Expr::Path(_)) =>
+        {
+            at!(span=> { let maker = &#func; __fuseline::need::Maker::check(__fuseline::Ty::of(maker).called()).pass(maker)() })
+        }
+        _ => callee.clone(),
     }
 }
 
@@ -84,15 +98,16 @@ pub fn place_behind_reference(field: &Field) -> TokenStream {
     within(&at!(field.span=> (*record)), field)
 }
 
-fn within(
-    record: &TokenStream,
-    Field {
-        span,
-        path,
-        loose_dot,
-    }: &Field,
-) -> TokenStream {
-    at!(*span=> #record #(.#path)* #loose_dot)
+fn within(record: &TokenStream, Field { span, path, gap }: &Field) -> TokenStream {
+    let gap = gap.as_ref().map(|gap| match gap {
+        Gap::AfterDot(dot) => quote!(#dot),
+        // Any record has this method, and rustc says no more of what is indexed by an error.
+        Gap::Blank(error) => {
+            let error = error.to_compile_error();
+            at!(*span=> .to_owned()[#error])
+        }
+    });
+    at!(*span=> #record #(.#path)* #gap)
 }
 
 /// Statements that bind `select` to a `Lending` or a `Giving` closure on `&T`. `ty` is a witness
@@ -116,6 +131,7 @@ pub fn selection(selector: &Selector, ty: &TokenStream) -> TokenStream {
             callee: Expr { tokens, .. },
             ..
         }) => {
+            let tokens = made(tokens, span);
             return at! {span=>
                 let function = #tokens;
                 let access = #ty.probe(|record| __fuseline::Ty::of(&function(record)).access());

@@ -4,7 +4,8 @@ use proc_macro2::{Span, TokenStream};
 
 use super::function::{closure, place, selection};
 use super::{append, reducer, time, window};
-use crate::ast::{Interval, JoinKind, Process, Reduction, Selector};
+use crate::ast::{Function, Interval, JoinKind, Process, Reduction, Selector};
+use crate::closure::Loan;
 use crate::plan::{Keyed, Late, Operator};
 
 /// Binds `keying`.
@@ -29,9 +30,36 @@ pub fn key_by(selector: Option<&Selector>, span: Span) -> TokenStream {
             });
             at!(span=> __fuseline::Parts::join((#(#parts,)*)))
         }
-        Some(selector) => keyed_by(selection(selector, &at!(span=> ty)), selector.span()),
+        Some(selector) => {
+            let (select, owned) = (
+                selection(selector, &at!(span=> ty)),
+                require_owned(selector),
+            );
+            keyed_by(at!(span=> #select #owned), selector.span())
+        }
     };
     at!(span=> let keying = ty.keyed(#key);)
+}
+
+/// Refuses a `select` that plainly borrows from its record. Any other is left to the borrow checker.
+fn require_owned(selector: &Selector) -> Option<TokenStream> {
+    let Selector::Function(Function::Closure(closure)) = selector else {
+        return None;
+    };
+    let (
+        Loan {
+            span,
+            field,
+            is_view,
+        },
+        record,
+    ) = (closure.loan()?, &closure.parameters[0].pattern);
+    let loan = if is_view {
+        at!(span=> ty.field(|#record| &#field).view())
+    } else {
+        at!(span=> ty.reference())
+    };
+    Some(at!(span=> let select = __fuseline::need::OwnedKey::check(#loan).pass(select);))
 }
 
 pub fn keyed(keyed: &Keyed, span: Span) -> TokenStream {

@@ -87,7 +87,14 @@ fn aggregate(
         name,
     }: &Aggregate,
 ) -> TokenStream {
-    let (span, tokens) = (value.span, &value.tokens);
+    let (span, tokens) = (
+        value.span,
+        if name.is_empty() {
+            value.tokens.clone()
+        } else {
+            defined(value)
+        },
+    );
     let value = match argument {
         Some(Argument::Count(size)) => {
             let size = count(size, span);
@@ -96,7 +103,7 @@ fn aggregate(
         Some(Argument::Fraction(Expr {
             tokens: fraction, ..
         })) => at!(span=> #tokens.with(#fraction)),
-        None => tokens.clone(),
+        None => tokens,
     };
     let is_own =
         selector.is_none() && !name.is_empty() && !Aggregate::BUILT_IN.contains(&name.as_str());
@@ -110,6 +117,25 @@ fn aggregate(
         "Sum" => column(&at!(span=> #draft.settle()), &need, span),
         _ => column(&draft, &need, span),
     }
+}
+
+/// Other libraries' aggregates, after the need whose error says what to write for them.
+const FOREIGN: &[(&str, &[&str])] = &[
+    ("OwnMedian", &["Median"]),
+    ("OwnPercentile", &["Percentile"]),
+    ("OwnMean", &["Average", "Mean"]),
+    ("OwnDistinct", &["Distinct", "DistinctCount", "Unique"]),
+];
+
+/// The user may have an aggregate of a foreign name. `let Median;` is then a pattern, and else declares
+/// a variable whose type is still open.
+fn defined(Expr { tokens, span }: &Expr) -> TokenStream {
+    let name = tokens.to_string();
+    let Some((need, _)) = FOREIGN.iter().find(|(_, names)| names.contains(&&*name)) else {
+        return tokens.clone();
+    };
+    let need = hidden(need, *span);
+    at!(*span=> { let #tokens; __fuseline::need::#need::check(__fuseline::Ty::of(&#tokens).definition()).pass(#tokens) })
 }
 
 /// The column of an aggregate that the runtime provides for a reduction.

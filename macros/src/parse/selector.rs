@@ -1,5 +1,6 @@
 //! Selectors, and the stages that are little else: `key_by` and `event_time`.
 
+use proc_macro2::Span;
 use syn::parse::ParseStream;
 use syn::{Error, Ident, Index, Lit, LitStr, Member, Result, Token, token};
 
@@ -7,7 +8,7 @@ use super::function::{function, is_at_closure, refuse_lambda};
 use super::number::{duration, positive};
 use super::suggest;
 use super::tokens::{braced, expected, has_more, is_at_end, is_at_option, one_of, peek_word, set};
-use crate::ast::{EventTime, Expr, Field, Function, Kind, Scale, Selector};
+use crate::ast::{EventTime, Expr, Field, Function, Gap, Kind, Scale, Selector};
 
 /// The most fields in a key: the longest tuple that is `Hash`.
 const MOST_FIELDS: usize = 12;
@@ -77,7 +78,7 @@ pub fn field(input: ParseStream) -> Result<Field> {
     Ok(Field {
         span,
         path,
-        loose_dot,
+        gap: loose_dot.map(Gap::AfterDot),
     })
 }
 
@@ -113,6 +114,16 @@ pub fn key_by(input: ParseStream) -> Result<Kind> {
         set(&mut ttl, keyword, input, |input| positive(input, "`ttl`"))?;
     }
     Ok(Kind::KeyBy(selector, ttl))
+}
+
+/// `key_by()`, which goes through every pass as if it had its field.
+pub fn blank_key(span: Span, error: Error) -> Kind {
+    let field = Field {
+        span,
+        path: Vec::new(),
+        gap: Some(Gap::Blank(error)),
+    };
+    Kind::KeyBy(Selector::Fields(vec![field]), None)
 }
 
 pub fn event_time(input: ParseStream) -> Result<Kind> {

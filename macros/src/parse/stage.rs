@@ -143,7 +143,11 @@ fn kind(name: &Ident, rest: &[TokenTree], errors: &mut Vec<Error>) -> Result<Kin
     let arguments = match (written, bare) {
         (_, Needs(usage)) if written.is_none_or(|group| group.stream().is_empty()) => {
             let message = format!("`{name}` needs an argument, as in `{name}({usage})`");
-            return Err(Error::new(name.span(), message));
+            let error = Error::new(name.span(), message);
+            return match written {
+                Some(group) if name == "key_by" => Ok(selector::blank_key(group.span(), error)),
+                _ => Err(error),
+            };
         }
         (Some(group), _) => group.clone(),
         (None, Eponymous) => parenthesized(name.to_token_stream(), name.span()),

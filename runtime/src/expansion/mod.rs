@@ -17,6 +17,7 @@ pub mod need;
 mod operators;
 mod select;
 mod sinks;
+mod slips;
 mod stateless;
 #[cfg(test)]
 mod tests;
@@ -32,16 +33,13 @@ pub use stateless::Attempted;
 pub use timing::{MarkedTime, Stamped, TimeOf, TimeRead, signed_nanos};
 pub use witness::Ty;
 
-pub use crate::aggregate::wiring::*;
+pub use crate::aggregate::wiring::{Draft, MaxAt, MinAt, Valued};
 pub use crate::aggregate::{FieldSum as Sum, Max, Min};
 pub use crate::exec::{
-    AsIs, BadRows, Body, End, EventTime, Fused, KeyBy, Keyed, Marks, MaxJump, ProcessingTime,
-    Settings, SortByTime, Split, Stage, Strategy, Take, ToSink, Tuning,
+    AsIs, BadRows, EventTime, Fused, Keyed, MaxJump, ProcessingTime, SortByTime, Split, Strategy,
+    ToSink, Tuning,
 };
-pub use crate::flow::{Flow, Meta, Push, Reject};
 pub use crate::operator::window::*;
 pub use crate::operator::*;
-pub use crate::pipeline::{
-    Chain, Inlet, MarkTimed, Read, Runnable, Then, Timed, Timedness, Union, Untimed,
-};
-pub use crate::time::wiring::*;
+pub use crate::pipeline::{Inlet, Runnable, Then};
+pub use crate::time::wiring::{Unit, Zone, time_in, time_of};

@@ -229,6 +229,48 @@ needs! {
         note = "use `.map_err(|_| \"what is wrong\")`; to drop records without a word, use `filter_map`"
     )]
     Cause where [T: Display];
+
+    #[diagnostic::on_unimplemented(
+        message = "this calls the function, where the stage should be given it",
+        label = "remove the `()`",
+        note = "a call is right if it makes the stage's function; one of an `FnMut` or `FnOnce` goes in braces"
+    )]
+    Maker where [T: Is<()>];
+
+    #[diagnostic::on_unimplemented(
+        message = "a key outlives its record, so it cannot borrow from it",
+        label = "points into the record",
+        note = "name the fields, as in `key_by(id, region)`, or copy this part with `.to_owned()`"
+    )]
+    OwnedKey where [T: Is<()>];
+
+    #[diagnostic::on_unimplemented(
+        message = "there is no aggregate of this name in scope",
+        label = "for the median, write `Quantile(field, 0.5)`",
+        note = "to use one of your own, define it or import it"
+    )]
+    OwnMedian where [T: Is<()>];
+
+    #[diagnostic::on_unimplemented(
+        message = "there is no aggregate of this name in scope",
+        label = "for the 95th percentile, write `Quantile(field, 0.95)`",
+        note = "to use one of your own, define it or import it"
+    )]
+    OwnPercentile where [T: Is<()>];
+
+    #[diagnostic::on_unimplemented(
+        message = "there is no aggregate of this name in scope",
+        label = "for the mean, write `Avg(field)`",
+        note = "to use one of your own, define it or import it"
+    )]
+    OwnMean where [T: Is<()>];
+
+    #[diagnostic::on_unimplemented(
+        message = "there is no aggregate of this name in scope",
+        label = "to count the different values, write `CountDistinct(field)`",
+        note = "to use one of your own, define it or import it"
+    )]
+    OwnDistinct where [T: Is<()>];
 }
 
 // The bound that fails behind one of these explains it best. rustc shows that bound only if it is

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Ty;
 use crate::exec::{EventTime, Marks, Settings};
 use crate::flow::{Meta, Reject};
-use crate::pipeline::{MarkTimed, Timed, Untimed};
+use crate::pipeline::{LazyPipeline, Timed, Untimed};
 use crate::time::nanos;
 use crate::time::wiring::{BadTime, Zone};
 use crate::{Either, Error, Pipeline, Timestamp};
@@ -71,14 +71,14 @@ impl TimeOf<Timed, Untimed> {
 
 impl<M> TimeOf<Timed, M> {
     /// Makes a [`TimedPipeline`](crate::TimedPipeline) of it.
-    pub fn mark<P: Pipeline>(self, pipeline: P) -> MarkTimed<P> {
-        MarkTimed::new(pipeline, Settings::default())
+    pub fn mark<P: Pipeline>(self, pipeline: P) -> LazyPipeline<P, Timed> {
+        LazyPipeline::new(pipeline, Settings::default())
     }
 }
 
 impl<M> TimeOf<Untimed, M> {
-    pub fn mark<P>(self, pipeline: P) -> P {
-        pipeline
+    pub fn mark<P: Pipeline>(self, pipeline: P) -> LazyPipeline<P> {
+        LazyPipeline::new(pipeline, Settings::default())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Chain, Inlet, Pipeline, Read, Runnable, Then, Timedness, Union, WithSettings};
+use super::{Chain, Inlet, LazyPipeline, Pipeline, Read, Runnable, Then, Timedness, Union};
 use crate::checkpoint::Storable;
 use crate::exec::durable::{ArmStage, Durability, Keeper, Mode, Saved, Sent};
 use crate::exec::{
@@ -48,15 +48,15 @@ pub trait Arm<M>: Pipeline {
     ) -> Result<impl Job + use<Self, M, D>, Error>;
 }
 
-/// A pipeline with `.checkpoint` or `.cluster`, or a branch or a stage of one.
+/// A pipeline with `.checkpoint` or `.cluster`. [`Durable`] has an example.
 #[must_use = "a pipeline does nothing until it is run: call `.collect()` or `.for_each(…)`"]
-pub struct Armed<P, M> {
+pub struct DurablePipeline<P, M> {
     inner: P,
     durability: Durability,
     mode: PhantomData<M>,
 }
 
-impl<P> Armed<P, Saved> {
+impl<P> DurablePipeline<P, Saved> {
     pub(crate) fn checkpoint(pipeline: P, folder: PathBuf, every: Duration) -> Self {
         Self::new(
             pipeline,
@@ -69,7 +69,7 @@ impl<P> Armed<P, Saved> {
 }
 
 #[cfg(feature = "cluster")]
-impl<P> Armed<P, Sent> {
+impl<P> DurablePipeline<P, Sent> {
     pub(crate) fn cluster(pipeline: P, cluster: crate::Cluster) -> Self {
         Self::new(
             pipeline,
@@ -81,7 +81,7 @@ impl<P> Armed<P, Sent> {
     }
 }
 
-impl<P, M> Armed<P, M> {
+impl<P, M> DurablePipeline<P, M> {
     fn new(inner: P, durability: Durability) -> Self {
         Self {
             inner,
@@ -91,7 +91,7 @@ impl<P, M> Armed<P, M> {
     }
 }
 
-impl<P: Arm<M>, M> Pipeline for Armed<P, M> {
+impl<P: Arm<M>, M> Pipeline for DurablePipeline<P, M> {
     type Item = P::Item;
     type Time = P::Time;
 
@@ -123,7 +123,7 @@ impl<P: Arm<M>, M> Pipeline for Armed<P, M> {
     }
 }
 
-impl<P: Arm<Saved> + Arm<M>, M> Arm<M> for Armed<P, Saved> {
+impl<P: Arm<Saved> + Arm<M>, M> Arm<M> for DurablePipeline<P, Saved> {
     fn connect_armed<D: Downstream<Self::Item>>(
         self,
         down: D,
@@ -134,7 +134,7 @@ impl<P: Arm<Saved> + Arm<M>, M> Arm<M> for Armed<P, Saved> {
 }
 
 /// What is armed for a cluster is armed for checkpoints.
-impl<P: Arm<Sent>, M> Arm<M> for Armed<P, Sent> {
+impl<P: Arm<Sent>, M> Arm<M> for DurablePipeline<P, Sent> {
     fn connect_armed<D: Downstream<Self::Item>>(
         self,
         down: D,
@@ -224,7 +224,7 @@ where
     }
 }
 
-impl<P: Arm<M>, T: Timedness, M> Arm<M> for WithSettings<P, T> {
+impl<P: Arm<M>, T: Timedness, M> Arm<M> for LazyPipeline<P, T> {
     fn connect_armed<D: Downstream<P::Item>>(
         self,
         down: D,
@@ -283,22 +283,25 @@ impl<T, M> ArmChain<T, M> for Inlet {
 }
 
 impl<T, M, C: ArmChain<T, M>, S: ArmStage<C::Item, M>> ArmChain<T, M> for Then<C, S> {
-    type Armed = Then<C::Armed, Armed<S, M>>;
+    type Armed = Then<C::Armed, ArmedStage<S, M>>;
 
     fn arm(self) -> Self::Armed {
-        Then(self.0.arm(), Armed::new(self.1, Durability::default()))
+        Then(self.0.arm(), ArmedStage(self.1, PhantomData))
     }
 }
 
-impl<T, S: ArmStage<T, M>, M> Stage<T> for Armed<S, M> {
+/// A stage of a branch of a durable pipeline.
+pub struct ArmedStage<S, M>(S, PhantomData<M>);
+
+impl<T, S: ArmStage<T, M>, M> Stage<T> for ArmedStage<S, M> {
     type Out = S::Out;
 
     fn nature(&self, input: Nature) -> Nature {
-        self.inner.nature(input)
+        self.0.nature(input)
     }
 
     fn explain(&self, plan: &mut Plan, input: Step) -> Step {
-        self.inner.explain(plan, input)
+        self.0.explain(plan, input)
     }
 
     fn attach<D: Downstream<S::Out>>(
@@ -307,6 +310,6 @@ impl<T, S: ArmStage<T, M>, M> Stage<T> for Armed<S, M> {
         down: D,
         run: &Rc<Run>,
     ) -> Result<impl Downstream<T> + use<T, S, M, D>, Error> {
-        self.inner.attach_armed(input, down, run)
+        self.0.attach_armed(input, down, run)
     }
 }

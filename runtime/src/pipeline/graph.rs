@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use super::{Pipeline, Timed, Timedness, Untimed};
+use super::{Pipeline, Timedness, Untimed};
 use crate::exec::{
     Downstream, Head, Input, Job, Merge, Nature, Order, Run, Settings, Stage, Timing,
 };
@@ -160,20 +160,24 @@ where
     }
 }
 
-/// A pipeline with settings, and with `T` for whether it has time.
+/// What `pipeline!` makes of stages with no sink. In a signature, write [`impl Pipeline`](Pipeline).
+///
+/// ```
+/// # use fuseline::prelude::*;
+/// let doubled: fuseline::LazyPipeline<_> = pipeline!(1..3 | map(|n| n * 2));
+/// assert_eq!(doubled.collect()?, [2, 4]);
+/// # Ok::<(), fuseline::Error>(())
+/// ```
 #[must_use = "a pipeline does nothing until it is run: call `.collect()` or `.for_each(…)`"]
-pub struct WithSettings<P: Pipeline, T = <P as Pipeline>::Time> {
+pub struct LazyPipeline<P: Pipeline, T = <P as Pipeline>::Time> {
     pub(crate) pipeline: P,
     settings: Settings,
+    /// Whether it has time.
     time: PhantomData<T>,
 }
 
-/// A pipeline in which the macro has seen a stage that gives time.
-pub type MarkTimed<P> = WithSettings<P, Timed>;
-
-impl<P: Pipeline, T> WithSettings<P, T> {
-    #[doc(hidden)]
-    pub fn new(pipeline: P, settings: Settings) -> Self {
+impl<P: Pipeline, T> LazyPipeline<P, T> {
+    pub(crate) fn new(pipeline: P, settings: Settings) -> Self {
         Self {
             pipeline,
             settings,
@@ -182,7 +186,7 @@ impl<P: Pipeline, T> WithSettings<P, T> {
     }
 }
 
-impl<P: Pipeline, T: Timedness> Pipeline for WithSettings<P, T> {
+impl<P: Pipeline, T: Timedness> Pipeline for LazyPipeline<P, T> {
     type Item = P::Item;
     type Time = T;
 

@@ -7,18 +7,20 @@ mod iter;
 mod runnable;
 #[cfg(feature = "async")]
 mod stream;
+mod timed;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 #[cfg(feature = "checkpoint")]
-pub use armed::Durable;
+use armed::Arm;
 #[cfg(feature = "checkpoint")]
-use armed::{Arm, Armed};
-pub use graph::{Chain, Inlet, MarkTimed, Read, Then, Union, WithSettings};
+pub use armed::{Durable, DurablePipeline};
+pub use graph::{Chain, Inlet, LazyPipeline, Read, Then, Union};
 pub use runnable::Runnable;
 #[cfg(feature = "async")]
 pub use stream::ResultStream;
+pub use timed::{Timed, TimedPipeline, Timedness, Untimed};
 
 #[cfg(feature = "checkpoint")]
 use crate::exec::durable::Saved;
@@ -54,7 +56,7 @@ pub trait Pipeline: Sized {
     /// Its results.
     type Item;
 
-    /// [`Timed`] or [`Untimed`].
+    /// `Timed` or `Untimed`.
     #[doc(hidden)]
     type Time: Timedness;
 
@@ -83,8 +85,8 @@ pub trait Pipeline: Sized {
     /// assert_eq!(pipeline!(1..4 | map(|n| n * n)).threads(2).collect()?, [1, 4, 9]);
     /// # Ok::<(), fuseline::Error>(())
     /// ```
-    fn threads(self, threads: usize) -> WithSettings<Self> {
-        WithSettings::new(
+    fn threads(self, threads: usize) -> LazyPipeline<Self> {
+        LazyPipeline::new(
             self,
             Settings {
                 threads: Some(threads),
@@ -102,8 +104,8 @@ pub trait Pipeline: Sized {
     /// assert_eq!(control.status().summary.records_in, 3);
     /// # Ok::<(), fuseline::Error>(())
     /// ```
-    fn control(self, control: &Control) -> WithSettings<Self> {
-        WithSettings::new(
+    fn control(self, control: &Control) -> LazyPipeline<Self> {
+        LazyPipeline::new(
             self,
             Settings {
                 control: Some(control.clone()),
@@ -121,8 +123,8 @@ pub trait Pipeline: Sized {
     /// assert_eq!(counts.clock(&clock).collect()?[0].window.start.as_millis(), 5_000);
     /// # Ok::<(), fuseline::Error>(())
     /// ```
-    fn clock(self, clock: impl std::borrow::Borrow<ManualClock>) -> WithSettings<Self> {
-        WithSettings::new(
+    fn clock(self, clock: impl std::borrow::Borrow<ManualClock>) -> LazyPipeline<Self> {
+        LazyPipeline::new(
             self,
             Settings {
                 clock: Some(Clock::Manual(clock.borrow().clone())),
@@ -134,8 +136,8 @@ pub trait Pipeline: Sized {
     /// Shows a bar on stderr while it runs, with the rate, the watermark and, if the sources know
     /// their size, the time left. Nothing is shown unless stderr is a terminal.
     #[cfg(feature = "progress")]
-    fn progress(self) -> WithSettings<Self> {
-        WithSettings::new(
+    fn progress(self) -> LazyPipeline<Self> {
+        LazyPipeline::new(
             self,
             Settings {
                 shows_progress: true,
@@ -151,26 +153,26 @@ pub trait Pipeline: Sized {
         self,
         dir: impl AsRef<std::path::Path>,
         every: std::time::Duration,
-    ) -> Armed<Self, Saved>
+    ) -> DurablePipeline<Self, Saved>
     where
         Self: Arm<Saved>,
     {
-        Armed::checkpoint(self, dir.as_ref().into(), every)
+        DurablePipeline::checkpoint(self, dir.as_ref().into(), every)
     }
 
     /// Runs it together with the other processes of `cluster`, each of which gets a part of the
     /// results. See [`Cluster`](crate::Cluster) for an example.
     #[cfg(feature = "cluster")]
-    fn cluster(self, cluster: crate::Cluster) -> Armed<Self, Sent>
+    fn cluster(self, cluster: crate::Cluster) -> DurablePipeline<Self, Sent>
     where
         Self: Arm<Sent>,
     {
-        Armed::cluster(self, cluster)
+        DurablePipeline::cluster(self, cluster)
     }
 
     #[doc(hidden)]
-    fn tuning(self, tuning: Tuning) -> WithSettings<Self> {
-        WithSettings::new(
+    fn tuning(self, tuning: Tuning) -> LazyPipeline<Self> {
+        LazyPipeline::new(
             self,
             Settings {
                 tuning: Some(tuning),
@@ -330,43 +332,3 @@ pub trait Pipeline: Sized {
     note = "end it in `print` or `write_csv(…)`, or call `.collect()` or `.for_each(…)`"
 )]
 pub trait EndsInSink {}
-
-/// A [`Pipeline`] whose records have a time, so that a window can follow it.
-///
-/// ```
-/// # use fuseline::prelude::*;
-/// fn clicks() -> impl TimedPipeline<Item = (char, i64)> {
-///     pipeline!([('a', 1), ('a', 2)] | event_time(1 in s))
-/// }
-/// let counts = pipeline!(clicks() | key_by(0) | window(tumbling 5s) | aggregate(Count));
-/// assert_eq!(counts.collect()?[0].value, 2);
-/// # Ok::<(), fuseline::Error>(())
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "this pipeline's records have no time",
-    note = "add `event_time(field in ms)` or `processing_time` to it"
-)]
-pub trait TimedPipeline: Pipeline<Time = Timed> {}
-
-#[diagnostic::do_not_recommend]
-impl<P: Pipeline<Time = Timed>> TimedPipeline for P {}
-
-/// Whether a pipeline is known to have time.
-pub trait Timedness: Send + Sync + 'static {
-    /// That of a merge with a pipeline that is `Other`.
-    type And<Other: Timedness>: Timedness;
-}
-
-/// It has.
-pub struct Timed;
-
-/// It has not, or does not say.
-pub struct Untimed;
-
-impl Timedness for Timed {
-    type And<Other: Timedness> = Other;
-}
-
-impl Timedness for Untimed {
-    type And<Other: Timedness> = Self;
-}

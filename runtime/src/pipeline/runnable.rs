@@ -2,8 +2,8 @@ use std::borrow::Borrow;
 use std::rc::Rc;
 
 #[cfg(feature = "checkpoint")]
-use super::{Arm, Armed};
-use super::{Chain, Pipeline, WithSettings};
+use super::{Arm, DurablePipeline};
+use super::{Chain, LazyPipeline, Pipeline};
 #[cfg(feature = "checkpoint")]
 use crate::exec::durable::Saved;
 #[cfg(feature = "cluster")]
@@ -51,23 +51,23 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
     }
 
     /// See [`Pipeline::threads`].
-    pub fn threads(self, threads: usize) -> Runnable<WithSettings<P>, E> {
+    pub fn threads(self, threads: usize) -> Runnable<LazyPipeline<P>, E> {
         Runnable::new(self.pipeline.threads(threads), self.end)
     }
 
     /// See [`Pipeline::control`].
-    pub fn control(self, control: &Control) -> Runnable<WithSettings<P>, E> {
+    pub fn control(self, control: &Control) -> Runnable<LazyPipeline<P>, E> {
         Runnable::new(self.pipeline.control(control), self.end)
     }
 
     /// See [`Pipeline::clock`].
-    pub fn clock(self, clock: impl Borrow<ManualClock>) -> Runnable<WithSettings<P>, E> {
+    pub fn clock(self, clock: impl Borrow<ManualClock>) -> Runnable<LazyPipeline<P>, E> {
         Runnable::new(self.pipeline.clock(clock), self.end)
     }
 
     /// See [`Pipeline::progress`].
     #[cfg(feature = "progress")]
-    pub fn progress(self) -> Runnable<WithSettings<P>, E> {
+    pub fn progress(self) -> Runnable<LazyPipeline<P>, E> {
         Runnable::new(self.pipeline.progress(), self.end)
     }
 
@@ -77,7 +77,7 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
         self,
         dir: impl AsRef<std::path::Path>,
         every: std::time::Duration,
-    ) -> Runnable<Armed<P, Saved>, E>
+    ) -> Runnable<DurablePipeline<P, Saved>, E>
     where
         P: Arm<Saved>,
     {
@@ -86,7 +86,7 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
 
     /// See [`Pipeline::cluster`].
     #[cfg(feature = "cluster")]
-    pub fn cluster(self, cluster: crate::Cluster) -> Runnable<Armed<P, Sent>, E>
+    pub fn cluster(self, cluster: crate::Cluster) -> Runnable<DurablePipeline<P, Sent>, E>
     where
         P: Arm<Sent>,
     {
@@ -94,7 +94,7 @@ impl<P: Pipeline, E: End<P::Item>> Runnable<P, E> {
     }
 
     #[doc(hidden)]
-    pub fn tuning(self, tuning: Tuning) -> Runnable<WithSettings<P>, E> {
+    pub fn tuning(self, tuning: Tuning) -> Runnable<LazyPipeline<P>, E> {
         Runnable::new(self.pipeline.tuning(tuning), self.end)
     }
 

@@ -19,6 +19,6 @@ pub(crate) use zone::find_zone;
 
 /// The parts that expansions name.
 pub(crate) mod wiring {
-    pub use super::convert::{BadTime, Ticks, Time, Unit, WallClock, time_in, time_of};
+    pub use super::convert::{BadTime, Unit, time_in, time_of};
     pub use super::zone::Zone;
 }
