@@ -12,13 +12,19 @@ use arrow_array::{ArrayRef, Int32Array, Int64Array, RecordBatch, StringArray};
 use common::data::{Reading, named};
 use common::{Digest, Suite, digest};
 use fuseline::prelude::*;
-use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use tempfile::NamedTempFile;
 
 type Row = Reading<String>;
+
+#[derive(serde::Deserialize)]
+struct Numbers {
+    ts: i64,
+    vc: i32,
+}
 
 fn main() {
     let mut suite = Suite::new(500_000);
@@ -36,6 +42,18 @@ fn main() {
                 pipeline! { read_parquet::<Row>(file.path()) | map(value) },
                 threads,
                 |x| x,
+            )
+        },
+    );
+    suite.compare(
+        "read_parquet, numbers",
+        file,
+        |file| read_numbers(file.path()),
+        |file, threads| {
+            digest(
+                pipeline! { read_parquet::<Numbers>(file.path()) },
+                threads,
+                |row| row.ts + i64::from(row.vc),
             )
         },
     );
@@ -77,6 +95,20 @@ fn read(path: &Path) -> Digest {
                 ts,
                 vc,
             }));
+        }
+    }
+    digest
+}
+
+fn read_numbers(path: &Path) -> Digest {
+    let (file, mut digest) = (open(path), Digest::default());
+    let columns = ProjectionMask::columns(file.parquet_schema(), ["ts", "vc"]);
+    for batch in file.with_projection(columns).build().unwrap() {
+        let batch = batch.unwrap();
+        let times = batch["ts"].as_primitive::<Int64Type>().values();
+        let values = batch["vc"].as_primitive::<Int32Type>().values();
+        for (&ts, &vc) in times.iter().zip(values) {
+            digest.add(ts + i64::from(vc));
         }
     }
     digest

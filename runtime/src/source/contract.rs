@@ -251,7 +251,8 @@ impl<T, P: Push<Result<T, Reject>>> Rows<T> for Decoded<'_, P> {
         self.out.record(Ok(record), Meta { time, origin, raw })
     }
 
-    #[cold]
+    /// Inline, since a call that took `self` would keep every stage's stand-in out of registers.
+    #[inline(always)]
     fn bad(&mut self, place: usize, raw: &[u8], cause: impl fmt::Display) -> Result<(), Halt> {
         self.count += 1;
         let meta = Meta::new(Timestamp::MIN, self.first.offset(place as u64));

@@ -6,7 +6,7 @@ use serde::de::value::{BorrowedStrDeserializer, MapDeserializer, SeqDeserializer
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::column::{Column, Value};
+use super::column::{Column, Dense, Value};
 use super::fault::Fault;
 use super::row::Row;
 use super::time::Nanos;
@@ -47,7 +47,12 @@ fn visit_whole<'de, V: Visitor<'de>>(whole: i128, visitor: V) -> Result<V::Value
 impl<'de> Cell<'de> {
     #[inline(always)]
     fn integer<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.column.usual_integer(self.row) {
+        let Dense { i64, i32, .. } = self.column.dense;
+        match i64
+            .get(self.row)
+            .copied()
+            .or_else(|| Some((*i32.get(self.row)?).into()))
+        {
             Some(value) => visitor.visit_i64(value),
             None => self.rarer_integer(visitor),
         }
@@ -74,10 +79,15 @@ impl<'de> Cell<'de> {
 
     #[inline(always)]
     fn float<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.column.usual_float(self.row) {
-            Some(value) => visitor.visit_f64(value),
-            None => self.deserialize_any(visitor),
+        match self.column.dense.f64.get(self.row) {
+            Some(&value) => visitor.visit_f64(value),
+            None => self.rarer_float(visitor),
         }
+    }
+
+    #[inline(never)]
+    fn rarer_float<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.deserialize_any(visitor)
     }
 
     #[inline(always)]
@@ -101,7 +111,11 @@ impl<'de> Cell<'de> {
             Value::Bytes(bytes) => {
                 SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
             }
-            Value::Struct(columns) => Row::nested(columns, self.row).deserialize_seq(visitor),
+            Value::Struct(columns) => Row {
+                columns,
+                index: self.row,
+            }
+            .deserialize_seq(visitor),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -141,7 +155,11 @@ impl<'de> Deserializer<'de> for Cell<'de> {
                 MapDeserializer::new(rows.map(|row| (cell(key, row), cell(value, row))))
                     .deserialize_any(visitor)
             }
-            Value::Struct(columns) => Row::nested(columns, self.row).deserialize_map(visitor),
+            Value::Struct(columns) => Row {
+                columns,
+                index: self.row,
+            }
+            .deserialize_map(visitor),
             Value::Unsupported(data_type) => Err(Fault::new(format_args!(
                 "the type {data_type} cannot be read"
             ))),

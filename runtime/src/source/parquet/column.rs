@@ -17,6 +17,23 @@ pub(super) struct Column<'a> {
     pub(super) name: &'a str,
     nulls: Option<&'a NullBuffer>,
     values: Values<'a>,
+    pub(super) dense: Dense<'a>,
+}
+
+/// A column's values again, if it is of a usual type and has no nulls. The other slices are empty, so
+/// one comparison checks the type, the row and its null.
+#[derive(Default)]
+pub(super) struct Dense<'a> {
+    pub(super) i64: &'a [i64],
+    pub(super) i32: &'a [i32],
+    pub(super) f64: &'a [f64],
+}
+
+/// The columns of a batch or of a struct. Behind one reference, a row is passed in registers.
+pub(super) struct Columns<'a> {
+    pub(super) list: Vec<Column<'a>>,
+    /// They are a struct's fields, one for one, so their names need not be compared.
+    pub(super) is_in_order: bool,
 }
 
 enum Values<'a> {
@@ -45,7 +62,7 @@ enum Values<'a> {
     },
     List(&'a [i32], Box<Column<'a>>),
     Map(&'a [i32], Box<[Column<'a>; 2]>),
-    Struct(Vec<Column<'a>>),
+    Struct(Columns<'a>),
     Unsupported(&'a DataType),
 }
 
@@ -64,7 +81,7 @@ pub(super) enum Value<'a> {
     Time(Time),
     List(&'a Column<'a>, Range<usize>),
     Map(&'a [Column<'a>; 2], Range<usize>),
-    Struct(&'a [Column<'a>]),
+    Struct(&'a Columns<'a>),
     Unsupported(&'a DataType),
 }
 
@@ -133,14 +150,29 @@ impl<'a> Column<'a> {
                     let part = |whole: &'a ArrayRef| whole.as_struct().column(index);
                     Self::new(field.name(), part(array), coarse.map(part))
                 });
-                Values::Struct(columns.collect())
+                Values::Struct(Columns {
+                    list: columns.collect(),
+                    is_in_order: false,
+                })
             }
             other => Values::Unsupported(other),
         };
+        let (nulls, mut dense) = (
+            array.nulls().filter(|nulls| nulls.null_count() > 0),
+            Dense::default(),
+        );
+        match values {
+            _ if nulls.is_some() => {}
+            Values::I64(values) => dense.i64 = values,
+            Values::I32(values) => dense.i32 = values,
+            Values::F64(values) => dense.f64 = values,
+            _ => {}
+        }
         Self {
             name,
-            nulls: array.nulls().filter(|nulls| nulls.null_count() > 0),
+            nulls,
             values,
+            dense,
         }
     }
 
@@ -152,25 +184,6 @@ impl<'a> Column<'a> {
     #[inline]
     pub(super) fn is_null(&self, row: usize) -> bool {
         !self.has_value(row) || matches!(self.values, Values::Null)
-    }
-
-    /// The value, if it is of the usual types for an integer. That takes no jump through a table.
-    #[inline(always)]
-    pub(super) fn usual_integer(&self, row: usize) -> Option<i64> {
-        let value = match self.values {
-            Values::I64(values) => values[row],
-            Values::I32(values) => values[row].into(),
-            _ => return None,
-        };
-        self.has_value(row).then_some(value)
-    }
-
-    #[inline(always)]
-    pub(super) fn usual_float(&self, row: usize) -> Option<f64> {
-        match self.values {
-            Values::F64(values) if self.has_value(row) => Some(values[row]),
-            _ => None,
-        }
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::column::Column;
+use super::column::{Column, Columns};
 use crate::source::shape::{Shape, bind};
 use crate::{Error, ErrorKind};
 
@@ -29,7 +29,7 @@ pub(super) struct ParquetFile {
     /// What is decoded for the record. A column's second strand follows its first.
     pub(super) strands: Vec<Strand>,
     /// Each field of the record has its column.
-    pub(super) is_in_order: bool,
+    is_in_order: bool,
 }
 
 /// One pass over one top-level column.
@@ -138,7 +138,7 @@ impl ParquetFile {
     }
 
     /// The columns of a batch, given an array for each strand.
-    pub(super) fn view<'a>(&'a self, arrays: &'a [ArrayRef]) -> Vec<Column<'a>> {
+    pub(super) fn view<'a>(&'a self, arrays: &'a [ArrayRef]) -> Columns<'a> {
         let mut strands = self.strands.iter().zip(arrays).peekable();
         let next = || {
             let (strand, array) = strands.next()?;
@@ -149,7 +149,10 @@ impl ParquetFile {
                 coarse.map(|(_, array)| array),
             ))
         };
-        std::iter::from_fn(next).collect()
+        Columns {
+            list: std::iter::from_fn(next).collect(),
+            is_in_order: self.is_in_order,
+        }
     }
 
     pub(super) fn lacks(&self, field: &str) -> Error {

@@ -196,11 +196,12 @@ impl<T: DeserializeOwned> Chunk for Span<T> {
                 let row = Row {
                     columns: &columns,
                     index,
-                    is_in_order: file.is_in_order,
                 };
                 match T::deserialize(row) {
                     Ok(record) => rows.record(first + index, record, &[])?,
-                    Err(fault) => reject(file, row, first + index, &fault, rows)?,
+                    Err(fault) => {
+                        rows.bad(first + index, text_of(row, &fault, file)?.as_bytes(), fault)?
+                    }
                 }
             }
             first += len;
@@ -209,17 +210,12 @@ impl<T: DeserializeOwned> Chunk for Span<T> {
     }
 }
 
+/// The text of a bad row, unless it is the whole file that is bad.
 #[cold]
-fn reject<T>(
-    file: &ParquetFile,
-    row: Row<'_>,
-    place: usize,
-    fault: &Fault,
-    rows: &mut impl Rows<T>,
-) -> Result<(), Halt> {
+fn text_of(row: Row<'_>, fault: &Fault, file: &ParquetFile) -> Result<String, Error> {
     match fault.missing_column() {
         // Every row would fail, so it is not for `on_error`.
-        Some(name) => Err(file.lacks(name).into()),
-        None => rows.bad(place, row.to_json().as_bytes(), fault),
+        Some(name) => Err(file.lacks(name)),
+        None => Ok(row.to_json()),
     }
 }

@@ -9,31 +9,21 @@ use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::cell::Cell;
-use super::column::Column;
+use super::column::{Column, Columns};
 use super::fault::Fault;
 
 /// Structs and maps take its columns by name, tuples by position, and anything else takes the
 /// only one.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
-    pub(super) columns: &'a [Column<'a>],
+    pub(super) columns: &'a Columns<'a>,
     pub(super) index: usize,
-    /// The columns are a struct's fields, one for one, so their names need not be compared.
-    pub(super) is_in_order: bool,
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn nested(columns: &'a [Column<'a>], index: usize) -> Self {
-        Self {
-            columns,
-            index,
-            is_in_order: false,
-        }
-    }
-
     /// The text of a bad row. A cell that JSON cannot hold is given as the reason why not.
     pub(super) fn to_json(self) -> String {
-        let cells = self.columns.iter().map(|column| {
+        let cells = self.columns.list.iter().map(|column| {
             let value = serde_json::Value::deserialize(Cell {
                 column,
                 row: self.index,
@@ -49,7 +39,7 @@ impl<'a> Row<'a> {
     #[inline]
     fn cells(self) -> Cells<'a> {
         Cells {
-            columns: self.columns.iter(),
+            columns: self.columns.list.iter(),
             row: self.index,
         }
     }
@@ -61,7 +51,7 @@ impl<'a> Row<'a> {
     }
 
     fn only_cell<T>(self, read: impl FnOnce(Cell<'a>) -> Result<T, Fault>) -> Result<T, Fault> {
-        let [column] = self.columns else {
+        let [column] = &self.columns.list[..] else {
             return Err(self.misfit(1));
         };
         read(Cell {
@@ -74,7 +64,7 @@ impl<'a> Row<'a> {
     fn misfit(self, wanted: usize) -> Fault {
         Fault::new(format_args!(
             "the row has {} columns, but the record has room for {wanted}",
-            self.columns.len()
+            self.columns.list.len()
         ))
     }
 }
@@ -92,7 +82,7 @@ impl<'de> Deserializer<'de> for Row<'de> {
 
     #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.is_in_order {
+        if self.columns.is_in_order {
             visitor.visit_seq(self.cells())
         } else {
             self.by_name(visitor)
@@ -122,7 +112,7 @@ impl<'de> Deserializer<'de> for Row<'de> {
         let value = visitor.visit_seq(&mut cells)?;
         match cells.columns.len() {
             0 => Ok(value),
-            left => Err(self.misfit(self.columns.len() - left)),
+            left => Err(self.misfit(self.columns.list.len() - left)),
         }
     }
 
