@@ -97,6 +97,10 @@ impl Builder {
         Ok(size)
     }
 
+    pub(super) fn has_type(&self) -> bool {
+        self.values.is_some()
+    }
+
     #[inline(never)]
     fn prepare(&mut self, row: usize, cell: Cell<'_>) -> Result<(), &'static str> {
         if self.len > row {

@@ -27,6 +27,7 @@ impl Group {
         self.columns.get(id)?.as_ref()
     }
 
+    #[cfg(feature = "checkpoint")]
     pub(super) fn has_types_for(&self, ids: &[usize]) -> bool {
         ids.iter().all(|&id| self.column(id).is_some())
     }
@@ -61,8 +62,14 @@ impl Encoder {
         })
     }
 
-    /// Returns the next bytes of the file.
+    /// Adds a whole group, and returns the next bytes of the file.
     pub(super) fn encode(&mut self, group: &Group) -> Result<Vec<u8>> {
+        self.add(group)?;
+        self.end_group()
+    }
+
+    /// Adds rows to the group that is open.
+    pub(super) fn add(&mut self, group: &Group) -> Result<()> {
         let columns = self
             .ids
             .iter()
@@ -76,7 +83,11 @@ impl Encoder {
         self.writer.write(&RecordBatch::try_new(
             Arc::clone(&self.schema),
             columns.collect(),
-        )?)?;
+        )?)
+    }
+
+    /// Returns the next bytes of the file.
+    pub(super) fn end_group(&mut self) -> Result<Vec<u8>> {
         self.writer.flush()?;
         // The writer counts its own offsets, so it does not miss these.
         Ok(std::mem::take(self.writer.inner_mut()))

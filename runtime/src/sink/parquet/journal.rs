@@ -101,9 +101,8 @@ impl<W: Write> WriteParquet<W> {
         Ok(Bookmark::new(&progress)?)
     }
 
-    pub(super) fn journal_group(&mut self, group: Group, is_last: bool) -> Result<(), Halt> {
-        let name = self.output.name();
-        let failed = |cause: ParquetError| Error::io(format_args!("cannot write {name}"), cause);
+    pub(super) fn journal_group(&mut self, is_last: bool) -> Result<(), Halt> {
+        let (group, failed) = (self.take_rows(), &self.failure());
         if group.rows > 0 {
             self.spool.push(group).map_err(failed)?;
         }

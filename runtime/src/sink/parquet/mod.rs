@@ -21,6 +21,8 @@ use groups::{Encoder, Group, Spool};
 /// A row group ends at this many rows, or about this many bytes.
 const GROUP_ROWS: usize = 1 << 17;
 const GROUP_BYTES: usize = 64 << 20;
+/// Once the schema is known, rows are encoded in batches that fit the cache.
+const BATCH_ROWS: usize = 1 << 13;
 
 /// Writes each result as a row of Parquet, with the columns that `write_csv` would give it. See
 /// [`IntoOutput`] for `to`.
@@ -43,6 +45,7 @@ pub fn write_parquet<Kind, To: IntoOutput<Kind>>(to: To) -> WriteParquet<To::Str
         ids: Vec::new(),
         builders: Vec::new(),
         rows: 0,
+        encoded: 0,
         bytes: 0,
         spool: Spool::default(),
         encoder: None,
@@ -60,8 +63,9 @@ pub struct WriteParquet<W> {
     /// For each column, its place in `builders`.
     ids: Vec<usize>,
     builders: Vec<Builder>,
-    /// The size of the group that is being filled.
+    /// Of the group that is being filled: its rows in `builders`, those in `encoder`, and its size.
     rows: usize,
+    encoded: usize,
     bytes: usize,
     spool: Spool,
     /// `None` until the schema is known.
@@ -83,40 +87,78 @@ impl<W: Write> WriteParquet<W> {
         Ok(())
     }
 
-    fn end_group(&mut self, is_last: bool) -> Result<(), Halt> {
-        let (rows, name) = (std::mem::take(&mut self.rows), self.output.name());
-        let failed = |cause: ParquetError| Error::io(format_args!("cannot write {name}"), cause);
+    fn take_rows(&mut self) -> Group {
+        let rows = std::mem::take(&mut self.rows);
         let columns = self.builders.iter_mut().map(|builder| builder.finish(rows));
-        let group = Group {
+        Group {
             rows,
             columns: columns.collect(),
+        }
+    }
+
+    /// Whether rows can go to the file, and need not wait in the spool.
+    fn has_schema(&self) -> bool {
+        #[cfg(feature = "checkpoint")]
+        if self.journal.is_some() {
+            return false;
+        }
+        self.is_certain && self.ids.iter().all(|&id| self.builders[id].has_type())
+    }
+
+    /// Moves the rows to the encoder, which it starts if need be, and lends it.
+    fn encode_rows(&mut self) -> Result<&mut Encoder, Halt> {
+        let (rows, failed) = (self.take_rows(), self.failure());
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            unstarted => {
+                let mut encoder =
+                    Encoder::new(self.layout.names(), self.layout.ids(), &rows).map_err(&failed)?;
+                for earlier in std::mem::take(&mut self.spool).replay().map_err(&failed)? {
+                    let bytes = earlier.and_then(|earlier| encoder.encode(&earlier));
+                    self.output.write(&bytes.map_err(&failed)?)?;
+                }
+                unstarted.insert(encoder)
+            }
         };
+        encoder.add(&rows).map_err(failed)?;
+        self.encoded += rows.rows;
+        Ok(encoder)
+    }
+
+    #[inline(never)]
+    fn end_batch(&mut self) -> Result<(), Halt> {
+        if self.encoded + self.rows >= GROUP_ROWS || self.bytes >= GROUP_BYTES {
+            self.end_group(false)?;
+        } else if self.has_schema() {
+            self.encode_rows()?;
+        }
+        Ok(())
+    }
+
+    fn end_group(&mut self, is_last: bool) -> Result<(), Halt> {
         self.bytes = 0;
         #[cfg(feature = "checkpoint")]
         if self.journal.is_some() {
-            return self.journal_group(group, is_last);
+            return self.journal_group(is_last);
         }
-        let mut encoder = match self.encoder.take() {
-            Some(encoder) => encoder,
-            None if is_last || (self.is_certain && group.has_types_for(&self.ids)) => {
-                let mut encoder =
-                    Encoder::new(self.layout.names(), self.layout.ids(), &group).map_err(failed)?;
-                for earlier in std::mem::take(&mut self.spool).replay().map_err(failed)? {
-                    let bytes = earlier.and_then(|earlier| encoder.encode(&earlier));
-                    self.output.write(&bytes.map_err(failed)?)?;
-                }
-                encoder
-            }
-            None => return Ok(self.spool.push(group).map_err(failed)?),
-        };
-        self.output
-            .write(&encoder.encode(&group).map_err(failed)?)?;
-        if is_last {
+        let failed = self.failure();
+        if !is_last && !self.has_schema() {
+            let group = self.take_rows();
+            return Ok(self.spool.push(group).map_err(failed)?);
+        }
+        let bytes = self.encode_rows()?.end_group().map_err(&failed)?;
+        self.encoded = 0;
+        self.output.write(&bytes)?;
+        if let Some(encoder) = self.encoder.take_if(|_| is_last) {
             self.output.write(&encoder.finish().map_err(failed)?)?;
-            return self.output.close();
+            self.output.close()?;
         }
-        self.encoder = Some(encoder);
         Ok(())
+    }
+
+    fn failure(&self) -> impl Fn(ParquetError) -> Error + use<W> {
+        let name = self.output.name();
+        move |cause| Error::io(format_args!("cannot write {name}"), cause)
     }
 
     #[cold]
@@ -176,10 +218,10 @@ impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
         }
         self.rows += 1;
         self.bytes += self.ids.len() * size_of::<u64>();
-        if self.rows < GROUP_ROWS && self.bytes < GROUP_BYTES {
-            return Ok(());
+        if self.rows.is_multiple_of(BATCH_ROWS) || self.bytes >= GROUP_BYTES {
+            return self.end_batch();
         }
-        self.end_group(false)
+        Ok(())
     }
 
     fn close(&mut self) -> Result<(), Error> {
