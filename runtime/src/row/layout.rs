@@ -294,7 +294,7 @@ impl<P: Put> Flatten<'_, P> {
     fn node(node: &Node, put: &mut P, value: &(impl Serialize + ?Sized)) -> Result<(), Stop> {
         let mut flatten = Flatten { node, put, next: 0 };
         match open(value, &mut flatten) {
-            Err(Stop::Opaque) => flatten.json(value),
+            Err(Stop::Opaque) => flatten.json(to_json(value)),
             outcome => outcome,
         }
     }
@@ -311,14 +311,20 @@ impl<P: Put> Flatten<'_, P> {
     }
 
     #[inline(never)]
-    fn json(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), Stop> {
-        let json = serde_json::to_string(value).map_err(Stop::custom)?;
+    fn json(&mut self, json: serde_json::Result<String>) -> Result<(), Stop> {
+        let json = json.map_err(Stop::custom)?;
         self.cell(if json == "null" {
             Cell::Null
         } else {
             Cell::Text(&json)
         })
     }
+}
+
+#[cold]
+#[inline(never)]
+fn to_json(value: &(impl Serialize + ?Sized)) -> serde_json::Result<String> {
+    serde_json::to_string(value)
 }
 
 impl<P: Put> Visit for Flatten<'_, P> {
@@ -347,7 +353,11 @@ impl<P: Put> Visit for Flatten<'_, P> {
             .find(name, self.next)
             .ok_or_else(|| misfit(name))?;
         self.next = index + 1;
-        Self::node(&self.node.members[index], self.put, &value)
+        let node = &self.node.members[index];
+        match value {
+            Some(value) => Self::node(node, self.put, value),
+            None => Self::node(node, self.put, &None::<()>),
+        }
     }
 }
 
