@@ -117,13 +117,6 @@ pub(crate) trait Put {
     fn put(&mut self, column: usize, cell: Cell<'_>);
 }
 
-impl<F: FnMut(usize, Cell<'_>)> Put for F {
-    #[inline(always)]
-    fn put(&mut self, column: usize, cell: Cell<'_>) {
-        self(column, cell);
-    }
-}
-
 #[cold]
 fn unwritable(cause: Stop) -> Error {
     Error::new(

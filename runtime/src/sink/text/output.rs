@@ -70,12 +70,16 @@ enum Kind<W> {
     Stream(W),
 }
 
+fn names_stdout(name: &str) -> bool {
+    name.contains(type_name::<Stdout>())
+}
+
 impl<W: Write> Output<W> {
     pub(super) fn is_stdout(&self) -> bool {
         match &self.0 {
             Kind::Unopened(path) | Kind::File { path, .. } => path == Path::new("/dev/stdout"),
             // `W` may borrow, so only its name can tell. A locked or buffered one counts too.
-            Kind::Stream(_) => type_name::<W>().contains(type_name::<Stdout>()),
+            Kind::Stream(_) => names_stdout(type_name::<W>()),
         }
     }
 

@@ -177,10 +177,7 @@ impl<D: Decoder> Stream<D> {
 
     #[cfg(feature = "utf16")]
     fn transcode(&mut self) -> Result<(), Error> {
-        use std::io::Read;
-
-        let read = io::Cursor::new(self.buffer.take(self.buffer.unread().len()).to_vec());
-        let encoding = encoding_rs::Encoding::for_bom(read.get_ref()).map(|(encoding, _)| encoding);
+        let read = self.buffer.take(self.buffer.unread().len());
         let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
         let rest = match self.ending.take() {
             None => rest,
@@ -188,13 +185,7 @@ impl<D: Decoder> Stream<D> {
                 .map(|()| Box::new(io::empty()))
                 .map_err(|cause| self.unreadable(cause))?,
         };
-        let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-        self.bytes = Box::new(
-            builder
-                .encoding(encoding)
-                .bom_sniffing(false)
-                .build(read.chain(rest)),
-        );
+        self.bytes = from_utf16(&read, rest);
         Ok(())
     }
 
@@ -280,6 +271,15 @@ impl<D: Decoder> Stream<D> {
             .downcast()
             .unwrap_or_else(|cause| Error::io(doing, cause))
     }
+}
+
+/// Text that starts with the byte order mark in `read`, as UTF-8.
+#[cfg(feature = "utf16")]
+fn from_utf16(read: &[u8], rest: Bytes) -> Bytes {
+    let encoding = encoding_rs::Encoding::for_bom(read).map(|(encoding, _)| encoding);
+    let whole = io::Read::chain(io::Cursor::new(read.to_vec()), rest);
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    Box::new(builder.encoding(encoding).bom_sniffing(false).build(whole))
 }
 
 /// Whole records, still as text.

@@ -77,6 +77,20 @@ enum Header {
 /// A row's cells as they are written, each with its column or that column's id.
 type Spelled = Vec<(usize, Vec<u8>)>;
 
+/// The column of each cell that was written, and where it ends.
+type Ends = Vec<(usize, usize)>;
+
+fn cells_of(text: &[u8], ends: &Ends) -> Spelled {
+    let mut start = 0;
+    let cell = |&(column, end)| {
+        (
+            column,
+            text[std::mem::replace(&mut start, end + 1)..end].into(),
+        )
+    };
+    ends.iter().map(cell).collect()
+}
+
 #[derive(Clone)]
 pub struct Csv {
     spelling: Spelling,
@@ -89,18 +103,39 @@ pub struct Csv {
 }
 
 impl Csv {
+    /// Writes the cells of `record` as they come, and returns whether they make a row.
+    #[inline(always)]
+    fn write_cells(
+        &self,
+        record: &impl Serialize,
+        text: &mut Vec<u8>,
+        ends: Option<&mut Ends>,
+    ) -> Result<bool, Error> {
+        let mut row = InOrder {
+            spelling: &self.spelling,
+            text,
+            next: 0,
+            has_gap: false,
+            ends,
+        };
+        self.layout.flatten(record, &mut row)?;
+        Ok(!row.has_gap && row.next == self.width)
+    }
+
+    #[inline(never)]
     fn spell(&self, record: &impl Serialize) -> Result<Spelled, Error> {
-        let mut row = Spelled::new();
-        self.layout.flatten(record, &mut |column, cell: Cell<'_>| {
-            let mut text = Vec::new();
-            self.spelling.write(cell, &mut text);
-            row.push((column, text));
-        })?;
-        Ok(row)
+        let (mut text, mut ends) = (Vec::new(), Ends::new());
+        self.write_cells(record, &mut text, Some(&mut ends))?;
+        Ok(cells_of(&text, &ends))
     }
 
     /// Writes the cells of `row` that belong to `columns`, in that order.
-    fn arrange(&self, mut row: Spelled, columns: impl Iterator<Item = usize>, text: &mut Vec<u8>) {
+    fn arrange(
+        &self,
+        mut row: Spelled,
+        columns: &mut dyn Iterator<Item = usize>,
+        text: &mut Vec<u8>,
+    ) {
         row.sort_by_key(|cell| cell.0);
         let start = text.len();
         for column in columns {
@@ -113,10 +148,17 @@ impl Csv {
     }
 
     #[cold]
-    fn hold<T: Serialize>(&mut self, record: &T, text: &mut Vec<u8>) -> Result<(), Error> {
-        Arc::make_mut(&mut self.layout).learn(record)?;
-        let (ids, row) = (self.layout.ids(), self.spell(record)?);
-        let held = self.held.get_or_insert_default();
+    fn learn(&mut self, record: &impl Serialize, text: &mut Vec<u8>) -> Result<(), Error> {
+        self.layout_mut().learn(record)?;
+        self.hold(self.spell(record)?, text)
+    }
+
+    fn layout_mut(&mut self) -> &mut Layout {
+        Arc::make_mut(&mut self.layout)
+    }
+
+    fn hold(&mut self, row: Spelled, text: &mut Vec<u8>) -> Result<(), Error> {
+        let (ids, held) = (self.layout.ids(), self.held.get_or_insert_default());
         held.push(
             row.into_iter()
                 .map(|(column, cell)| (ids[column], cell))
@@ -125,7 +167,20 @@ impl Csv {
         if held.len() < self.most_held && !self.layout.is_certain() {
             return Ok(());
         }
-        Format::<T>::settle(self, false, text)
+        self.release(false, text)
+    }
+
+    fn release(&mut self, is_last: bool, text: &mut Vec<u8>) -> Result<(), Error> {
+        let Some(held) = self.held.take_if(|held| is_last || !held.is_empty()) else {
+            return Ok(());
+        };
+        let ids = self.layout.ids();
+        self.width = ids.len();
+        self.write_header(!held.is_empty(), text)?;
+        for row in held {
+            self.arrange(row, &mut ids.iter().copied(), text);
+        }
+        Ok(())
     }
 
     fn write_header(&self, has_rows: bool, text: &mut Vec<u8>) -> Result<(), Error> {
@@ -157,6 +212,7 @@ struct InOrder<'a> {
     text: &'a mut Vec<u8>,
     next: usize,
     has_gap: bool,
+    ends: Option<&'a mut Ends>,
 }
 
 impl Put for InOrder<'_> {
@@ -165,8 +221,16 @@ impl Put for InOrder<'_> {
         self.has_gap |= column != self.next;
         self.next += 1;
         self.spelling.write(cell, self.text);
+        if let Some(ends) = &mut self.ends {
+            note_end(ends, column, self.text.len());
+        }
         self.text.push(self.spelling.delimiter);
     }
+}
+
+#[cold]
+fn note_end(ends: &mut Ends, column: usize, end: usize) {
+    ends.push((column, end));
 }
 
 /// Turns the last delimiter into a line end. One empty cell must not look like a blank line.
@@ -174,7 +238,10 @@ impl Put for InOrder<'_> {
 fn end_row(text: &mut Vec<u8>, start: usize) {
     match text[start..] {
         [_, .., ref mut last] => *last = b'\n',
-        _ => drop(text.splice(start.., *b"\"\"\n")),
+        _ => {
+            text.truncate(start);
+            text.extend_from_slice(b"\"\"\n");
+        }
     }
 }
 
@@ -189,22 +256,15 @@ impl<T: Serialize> Format<T> for Csv {
     #[inline]
     fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> Result<(), Error> {
         if self.held.is_some() {
-            return self.hold(record, text);
+            return self.learn(record, text);
         }
         let start = text.len();
-        let mut row = InOrder {
-            spelling: &self.spelling,
-            text,
-            next: 0,
-            has_gap: false,
-        };
-        self.layout.flatten(record, &mut row)?;
-        if !row.has_gap && row.next == self.width {
+        if self.write_cells(record, text, None)? {
             end_row(text, start);
         } else {
             text.truncate(start);
             let row = self.spell(record)?;
-            self.arrange(row, 0..self.width, text);
+            self.arrange(row, &mut (0..self.width), text);
         }
         Ok(())
     }
@@ -214,15 +274,7 @@ impl<T: Serialize> Format<T> for Csv {
     }
 
     fn settle(&mut self, is_last: bool, text: &mut Vec<u8>) -> Result<(), Error> {
-        let Some(held) = self.held.take_if(|held| is_last || !held.is_empty()) else {
-            return Ok(());
-        };
-        let ids = self.layout.ids();
-        self.width = ids.len();
-        self.write_header(!held.is_empty(), text)?;
-        held.into_iter()
-            .for_each(|row| self.arrange(row, ids.iter().copied(), text));
-        Ok(())
+        self.release(is_last, text)
     }
 
     #[cfg(feature = "checkpoint")]

@@ -21,34 +21,44 @@ impl Notation {
     #[inline]
     pub(super) fn integer<N: FromStr<Err = ParseIntError>>(&self, text: &str) -> Result<N, String> {
         let plain = text.trim_ascii().parse();
-        plain.or_else(|_| self.rarer_integer(text))
+        plain.or_else(|_| {
+            let mut number = None;
+            self.rarer_integer(text, type_name::<N>(), &mut |whole| {
+                whole.parse().map(|parsed| number = Some(parsed))
+            })?;
+            Ok(number.expect("it has been parsed"))
+        })
     }
 
+    /// Gives `parse` the number as Rust would write it.
     #[cold]
-    fn rarer_integer<N: FromStr<Err = ParseIntError>>(&self, text: &str) -> Result<N, String> {
+    fn rarer_integer(
+        &self,
+        text: &str,
+        field_type: &str,
+        parse: &mut dyn FnMut(&str) -> Result<(), ParseIntError>,
+    ) -> Result<(), String> {
         let plain = self.plain(text)?;
         // pandas writes `12.0` in a column that has gaps. `12.000` could be twelve thousand.
         let whole = plain
             .strip_suffix(".0")
             .or(plain.strip_suffix(".00"))
             .unwrap_or(&plain);
-        whole
-            .parse()
-            .map_err(|error: ParseIntError| match error.kind() {
-                _ if whole.parse::<i128>().is_ok() => {
-                    format!("it does not fit the field's type, {}", type_name::<N>())
-                }
-                IntErrorKind::InvalidDigit if plain.parse::<f64>().is_ok_and(f64::is_finite) => {
-                    let mend = match plain.split_once('.') {
-                        Some((_, fraction)) if fraction.len() == 3 => {
-                            ", or give the source `.thousands('.')`"
-                        }
-                        _ => "",
-                    };
-                    format!("it is not written as a whole number; make the field an f64{mend}")
-                }
-                _ => not_a_number(&plain),
-            })
+        parse(whole).map_err(|error| match error.kind() {
+            _ if whole.parse::<i128>().is_ok() => {
+                format!("it does not fit the field's type, {field_type}")
+            }
+            IntErrorKind::InvalidDigit if plain.parse::<f64>().is_ok_and(f64::is_finite) => {
+                let mend = match plain.split_once('.') {
+                    Some((_, fraction)) if fraction.len() == 3 => {
+                        ", or give the source `.thousands('.')`"
+                    }
+                    _ => "",
+                };
+                format!("it is not written as a whole number; make the field an f64{mend}")
+            }
+            _ => not_a_number(&plain),
+        })
     }
 
     #[inline(always)]

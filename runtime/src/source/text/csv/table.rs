@@ -47,6 +47,23 @@ impl Columns {
         vec![RefCell::default(); self.names.len()]
     }
 
+    fn cut(&self, text: &[u8], least: usize) -> Option<usize> {
+        // Without quotes every line end is the end of a row, and memchr is faster still.
+        let (before, after) = text.split_at(least.clamp(1, text.len()) - 1);
+        let end = memchr::memchr2(b'\n', b'\r', after).map(|end| before.len() + end);
+        let len = end.or_else(|| memchr::memrchr2(b'\n', b'\r', before))? + 1;
+        let len = match memchr::memchr(b'"', &text[..len]) {
+            None => len,
+            Some(_) => Scanner::new(text, self.separator).cut(least)?,
+        };
+        // Chunks are sized by their lines, so a row must not be parted from the `\n` of its `\r\n`.
+        let breaks = text[len - 1..]
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte));
+        let newline = breaks.take(3).position(|&byte| byte == self.newline);
+        Some(len + newline.unwrap_or(0))
+    }
+
     #[cold]
     pub(super) fn blame(&self, column: usize, cells: Cells<'_>, fault: Fault) -> Fault {
         let name = match self.names.get(column).map(|name| name.trim()) {
@@ -144,22 +161,7 @@ impl<T: DeserializeOwned> Decoder for Table<T> {
     }
 
     fn cut(&self, text: &[u8], least: usize) -> Option<usize> {
-        // Without quotes every line end is the end of a row, and memchr is faster still.
-        let (before, after) = text.split_at(least.clamp(1, text.len()) - 1);
-        let end = memchr::memchr2(b'\n', b'\r', after).map(|end| before.len() + end);
-        let len = end.or_else(|| memchr::memrchr2(b'\n', b'\r', before))? + 1;
-        let len = match memchr::memchr(b'"', &text[..len]) {
-            None => len,
-            Some(_) => Scanner::new(text, self.columns.separator).cut(least)?,
-        };
-        // Chunks are sized by their lines, so a row must not be parted from the `\n` of its `\r\n`.
-        let breaks = text[len - 1..]
-            .iter()
-            .take_while(|byte| b"\r\n".contains(byte));
-        let newline = breaks
-            .take(3)
-            .position(|&byte| byte == self.columns.newline);
-        Some(len + newline.unwrap_or(0))
+        self.columns.cut(text, least)
     }
 
     fn why_endless(&self, text: &[u8]) -> Option<&'static str> {
