@@ -426,6 +426,18 @@ fn an_option_may_be_none_for_many_row_groups() {
 }
 
 #[test]
+fn batches_make_whole_row_groups() {
+    let (_folder, path) = scratch();
+    pipeline!(0..140_000_i64 | write_parquet(&path))
+        .run()
+        .unwrap();
+    let file = footer(&path);
+    let groups = file.metadata().row_groups().iter();
+    assert!(groups.map(|group| group.num_rows()).eq([131_072, 8_928]));
+    assert!(read::<i64>(&path).unwrap().into_iter().eq(0..140_000));
+}
+
+#[test]
 fn no_results_make_a_file_with_no_rows() {
     let (_folder, path) = scratch();
     pipeline!(readings(0).1 | write_parquet(&path))

@@ -19,6 +19,20 @@ fn as_for_iterators() {
 }
 
 #[test]
+fn nothing_that_is_emitted_after_a_halt_goes_on() {
+    let mut seen = Vec::new();
+    let error = pipeline! {
+        ["1 2", "3 x 4 y", "5"]
+        | flat_map(|line, out| line.split(' ').for_each(|word| out.emit(word)))
+        | try_map(|word| word.parse::<u8>())
+    }
+    .for_each(|n| seen.push(n))
+    .unwrap_err();
+    assert_eq!(seen, [1, 2, 3]);
+    assert!(error.to_string().contains(r#"in "x""#), "{error}");
+}
+
+#[test]
 fn named_functions_and_annotations_are_coerced() {
     fn filter(word: &str) -> bool {
         !word.is_empty()

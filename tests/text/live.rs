@@ -69,6 +69,18 @@ fn finish_takes_all_that_was_sent_and_lets_go_of_the_receiver() {
 }
 
 #[test]
+fn finish_ends_the_wait_on_a_silent_crossbeam_channel() {
+    let (sender, receiver) = crossbeam_channel::unbounded();
+    let running = Running::start(pipeline!(receiver));
+    sender.send(0).unwrap();
+    assert_eq!(running.next(), 0);
+    // Long enough for the run to fall asleep.
+    thread::sleep(std::time::Duration::from_millis(20));
+    assert!(running.finish().is_empty());
+    assert!(sender.send(0).is_err());
+}
+
+#[test]
 fn a_bounded_crossbeam_channel_is_read_to_its_end() {
     let (sender, receiver) = crossbeam_channel::bounded(0);
     thread::spawn(move || (0..500).for_each(|number| sender.send(number).unwrap()));
