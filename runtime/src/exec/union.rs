@@ -181,17 +181,28 @@ fn turn<T, U>(
     wrap: impl Fn(T) -> U,
     out: &mut impl Push<U>,
 ) -> Result<Option<Origin>, Halt> {
-    while let Some(event) = events.pop_front() {
-        match event.record {
-            Some(record) => out.record(wrap(record), Meta::new(event.time, event.origin))?,
+    // Through a slice, whose ends stay in registers.
+    let mut rest = events.make_contiguous().iter_mut();
+    let outcome = loop {
+        let Some(event) = rest.next() else {
+            break Ok(None);
+        };
+        match event.record.take() {
+            Some(record) => {
+                if let Err(halt) = out.record(wrap(record), Meta::new(event.time, event.origin)) {
+                    break Err(halt);
+                }
+            }
             None if event.time > lane.watermark => {
                 lane.watermark = event.time;
-                return Ok(Some(event.origin));
+                break Ok(Some(event.origin));
             }
             None => {}
         }
-    }
-    Ok(None)
+    };
+    let left = rest.len();
+    events.drain(..events.len() - left);
+    outcome
 }
 
 /// The job that merges two inputs into records of type `U`.
