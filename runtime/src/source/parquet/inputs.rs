@@ -34,7 +34,7 @@ impl Inputs {
                 .map(sized)
                 .collect(),
             Input::Follow(path) => {
-                let cause = format_args!(
+                let cause = format!(
                     "cannot follow {}: Parquet can be read only once it is whole",
                     path.display()
                 );

@@ -110,7 +110,7 @@ impl RowGroup {
             return Ok(cursor.waiting.swap_remove(place).1);
         }
         let row = self.rows_before + (cursor.next * self.batch_rows) as u64 + 1;
-        let doing = format_args!(
+        let doing = format!(
             "cannot read column `{}` from here on",
             self.file.column_name(strand)
         );
