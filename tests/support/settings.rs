@@ -18,6 +18,7 @@ impl Setting {
             (2, None),
             (7, Some(1)),
             (64, Some(16)),
+            (150, Some(1)),
             (500, Some(5)),
         ];
         let forced = Strategy::ALL.into_iter().flat_map(move |strategy| {

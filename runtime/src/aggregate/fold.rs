@@ -26,7 +26,7 @@ pub enum Regroup {
     /// A sliding window may be put together from panes. The panes are fixed by the input, so
     /// the result may depend on them as a float sum does.
     Panes,
-    /// No grouping can change the result, and `Arrival::position` is not read. Chunks may be
+    /// No grouping can change the result, and the `Arrival` is not read. Chunks may be
     /// folded on their own threads.
     Exact,
 }
@@ -65,8 +65,8 @@ pub trait Fold<V: ?Sized, R = ()>: Send + Sync {
     type Out;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
-    /// Whether `add` can neither fail nor read `Arrival::position`. It may then run ahead, on any
-    /// thread that has all of a key's records for a window.
+    /// Whether `add` neither fails nor reads its `Arrival`. A window's records may then be added
+    /// in batches, on any thread.
     const RUNS_AHEAD: bool = matches!(Self::REGROUP, Regroup::Exact);
 
     /// Adds the settings that give its state its meaning.

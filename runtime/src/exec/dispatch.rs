@@ -39,7 +39,7 @@ impl Dispatcher {
         self.run
             .tuning
             .chunk
-            .unwrap_or_else(|| self.pace.chunk(|| down.appetite().chunk))
+            .unwrap_or_else(|| self.pace.chunk(&|| down.appetite().chunk, &self.run))
     }
 
     fn in_pieces(&self) -> bool {
@@ -64,19 +64,21 @@ impl Dispatcher {
         down: &mut D,
         mut next: impl FnMut(usize, &D) -> Option<C>,
     ) -> Flow {
+        let mut next = |this: &mut Self, down: &D| {
+            next(this.wanted(down), down).inspect(|chunk| this.pace.issued(chunk.len()))
+        };
         let mut since = Instant::now();
         let mut has_more = true;
-        while has_more && let Some(chunk) = next(self.wanted(down), down) {
+        while has_more && let Some(chunk) = next(self, down) {
             if self.in_pieces() && down.appetite().ahead != Ahead::ForkThenTake {
-                let second = next(self.wanted(down), down);
+                let second = next(self, down);
                 has_more = second.is_some();
                 // A lone chunk, as a live source gives, is not worth waking a thread for.
                 if has_more || self.run.tuning.strategy.is_some() {
                     let mut ready = [chunk].into_iter().chain(second);
                     self.as_pieces(down, &mut since, |this, down| {
                         ready.next().or_else(|| {
-                            let chunk = (has_more && this.in_pieces())
-                                .then(|| next(this.wanted(down), down))?;
+                            let chunk = (has_more && this.in_pieces()).then(|| next(this, down))?;
                             has_more = chunk.is_some();
                             chunk
                         })
@@ -96,7 +98,7 @@ impl Dispatcher {
         &mut self,
         down: &mut D,
         since: &mut Instant,
-        mut next: impl FnMut(&Self, &D) -> Option<C>,
+        mut next: impl FnMut(&mut Self, &D) -> Option<C>,
     ) -> Flow {
         // Each piece that is out has memory of its own, and large ones have much.
         let ahead = match self.run.pool.threads() {
@@ -112,7 +114,7 @@ impl Dispatcher {
                 let (records, start) = (chunk.len(), Instant::now());
                 piece.start();
                 let flow = piece.host(chunk);
-                piece.seal();
+                piece.seal(records);
                 (piece, flow, records, start.elapsed())
             },
             |(this, down), (piece, flow, records, time)| {

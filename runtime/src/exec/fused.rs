@@ -282,8 +282,8 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
         self.out.start();
     }
 
-    fn seal(&mut self) {
-        self.out.seal();
+    fn seal(&mut self, records: usize) {
+        self.out.seal(records);
     }
 
     fn host(&mut self, records: impl Play<T>) -> Flow {

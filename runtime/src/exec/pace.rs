@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::CACHED;
+use super::{CACHED, Run};
 
 /// A job that is shorter than this never leaves the calling thread.
 const WARM_UP: Duration = Duration::from_micros(250);
@@ -14,21 +14,24 @@ const TRIAL: Duration = Duration::from_millis(1);
 const LONGEST_LAP: Duration = Duration::from_secs(2);
 
 /// A chunk should take far longer than handing it to a thread, and far shorter than anyone would
-/// notice. Between these, it takes a small part of the time so far, so that all threads end together.
+/// notice. Between these, it is a fair share of what is to come, so that all threads end together.
 const SHORTEST_CHUNK: Duration = Duration::from_micros(100);
 const LONGEST_CHUNK: Duration = Duration::from_millis(3);
-/// Enough for pre-aggregation to shrink a chunk well.
-const LARGEST_PIECE: usize = 1 << 18;
+/// A stage that asks for more records than this gains much by them, and its chunks may take longer.
+pub(super) const LARGE: usize = 1 << 18;
+const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(20);
 
 /// Runs in laps, each either direct or in pieces. The faster way gets ever longer laps.
 pub(super) struct Pace {
-    chunk: usize,
+    /// How many records have been handed out.
+    issued: usize,
+    /// The records of the last chunk, and the time that one thread took over them.
+    last: (usize, Duration),
     in_pieces: bool,
     /// Nanoseconds per record in the last lap of each way, direct first.
     costs: [Option<f64>; 2],
     lap: Lap,
     reign: Duration,
-    so_far: Duration,
 }
 
 #[derive(Default)]
@@ -46,12 +49,12 @@ impl Pace {
             ..Lap::default()
         };
         Self {
-            chunk: 1,
+            issued: 0,
+            last: (0, Duration::ZERO),
             in_pieces: false,
             costs: [None; 2],
             lap,
             reign: TRIAL,
-            so_far: Duration::ZERO,
         }
     }
 
@@ -59,19 +62,33 @@ impl Pace {
         self.in_pieces
     }
 
-    pub(super) fn chunk(&self, largest_piece: impl FnOnce() -> usize) -> usize {
-        self.chunk.min(if self.in_pieces {
-            largest_piece()
-        } else {
-            CACHED
-        })
+    /// How many records the next chunk should have.
+    pub(super) fn chunk(&self, largest_piece: &dyn Fn() -> usize, run: &Run) -> usize {
+        let (records, time) = self.last;
+        let fitting = |span: Duration| {
+            let fitting = records as f64 * span.div_duration_f64(time);
+            (fitting as usize).min(16 * records).max(1)
+        };
+        if !self.in_pieces {
+            return fitting(SHORTEST_CHUNK).min(CACHED);
+        }
+        let largest = largest_piece();
+        let (least, most) = match largest > LARGE {
+            true => (largest / 4, fitting(LONGEST_LARGE_CHUNK)),
+            false => (fitting(SHORTEST_CHUNK), fitting(LONGEST_CHUNK)),
+        };
+        let share = self.issued as f64 * run.to_come.get() / (run.pool.threads() + 1) as f64;
+        (share as usize).max(least).min(most).min(largest)
+    }
+
+    /// Notes that a chunk has been handed out.
+    pub(super) fn issued(&mut self, records: usize) {
+        self.issued += records;
     }
 
     /// Notes that one thread took `time` over a chunk.
     pub(super) fn worked(&mut self, records: usize, time: Duration) {
-        let wanted = (self.so_far / 8).clamp(SHORTEST_CHUNK, LONGEST_CHUNK);
-        let fitting = (wanted.as_nanos() * records as u128) / time.as_nanos().max(1);
-        self.chunk = (fitting as usize).clamp(1, (self.chunk * 16).min(LARGEST_PIECE));
+        self.last = (records, time);
     }
 
     /// Notes that the run got through a chunk, `time` after the one before.
@@ -82,7 +99,6 @@ impl Pace {
         threads: &dyn Fn() -> usize,
         pieces_pay: &dyn Fn() -> bool,
     ) {
-        self.so_far += time;
         self.lap.time += time;
         self.lap.records += records;
         self.lap.chunks += 1;

@@ -62,6 +62,8 @@ pub struct Run {
     pub(super) tuning: Tuning,
     pub(super) clock: Clock,
     pub(super) waker: Waker,
+    /// How many times as much of the input is likely to come as has been read.
+    pub(super) to_come: Cell<f64>,
     /// When the run must wake, though nothing wakes it.
     pub(super) deadline: Cell<Option<Instant>>,
     #[cfg(feature = "progress")]
@@ -134,6 +136,7 @@ impl Run {
             tuning: settings.tuning.unwrap_or_default(),
             clock: settings.clock.unwrap_or_default(),
             waker,
+            to_come: Cell::new(0.25),
             deadline: Cell::new(None),
             #[cfg(feature = "progress")]
             bar: settings

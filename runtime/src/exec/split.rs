@@ -234,8 +234,8 @@ impl<T, A, P: Push<T>> Push<Result<T, A>> for Fork<P, A> {
         self.main.start();
     }
 
-    fn seal(&mut self) {
-        self.main.seal();
+    fn seal(&mut self, records: usize) {
+        self.main.seal(records);
     }
 }
 

@@ -49,8 +49,8 @@ pub trait Push<T> {
     /// Starts a piece, on the thread that is to fill it.
     fn start(&mut self) {}
 
-    /// Ends a piece, on the thread that filled it, even after a halt.
-    fn seal(&mut self) {}
+    /// Ends a piece, on the thread that filled it, even after a halt. Its chunk had about so many records.
+    fn seal(&mut self, _records: usize) {}
 
     /// Runs a loop that pushes into it. A stage overrides this to give the loop a stand-in on the
     /// stack, whose fields the compiler can keep in registers.

@@ -4,6 +4,10 @@
 //! instructions of a SwissTable probe. It pays for that with space, which is cheap here, since a
 //! word is four bytes and the entries lie elsewhere.
 
+#![allow(unsafe_code)]
+
+use std::borrow::Cow;
+
 use crate::hints::{fetch, rarely};
 
 const EMPTY: u32 = u32::MAX;
@@ -13,12 +17,23 @@ const SPARSE: usize = 1 << 14;
 /// Finds entries of a `Vec` by hash, with linear probing.
 ///
 /// The low bits of a word are a slot in the `Vec`, and the others are the same bits of the hash.
-#[derive(Default)]
 pub(super) struct Index {
-    /// None, or a power of two of them, at least two for each slot.
-    words: Vec<u32>,
+    /// A power of two of them, at least two for each slot.
+    words: Cow<'static, [u32]>,
+    /// One less than their number.
+    mask: u32,
     /// How many slots it may have before it must be built anew.
     room: usize,
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self {
+            words: Cow::Borrowed(&[EMPTY]),
+            mask: 0,
+            room: 0,
+        }
+    }
 }
 
 /// How many words `slots` slots should have. Each collision is a mispredicted branch, so an index
@@ -37,20 +52,24 @@ impl Index {
     }
 
     #[inline(always)]
-    fn mask(&self) -> u32 {
-        (self.words.len() as u32).wrapping_sub(1)
+    fn word(&self, at: u32) -> u32 {
+        // SAFETY: `default` and `rebuild`, which alone set the words, make them one more than the mask.
+        unsafe { *self.words.get_unchecked((at & self.mask) as usize) }
     }
 
-    /// The slot that an entry with `hash` most likely has. It may be too large to be one.
+    /// The slot in the first word for `hash`. With another hash there, or none, it is too large to be one.
     #[inline(always)]
-    pub(super) fn guess(&self, hash: u64) -> usize {
-        let at = hash as u32 & self.mask();
-        match self.words.get(at as usize) {
-            Some(word) => (word ^ (hash as u32 ^ at)) as usize,
-            None => {
-                rarely();
-                usize::MAX
-            }
+    pub(super) fn slot_near(&self, hash: u64) -> usize {
+        let hash = hash as u32;
+        (self.word(hash) ^ (hash ^ hash & self.mask)) as usize
+    }
+
+    /// The first step of `find`, less the check of the entry.
+    #[inline(always)]
+    pub(super) fn guess(&self, hash: u64) -> Result<usize, usize> {
+        match self.word(hash as u32) {
+            EMPTY => Err((hash as u32 & self.mask) as usize),
+            _ => Ok(self.slot_near(hash)),
         }
     }
 
@@ -62,28 +81,29 @@ impl Index {
         entries: &[E],
         is_it: impl Fn(&E) -> bool,
     ) -> Result<usize, usize> {
-        let (hash, mask) = (hash as u32, self.mask());
-        let mut at = hash & mask;
-        let high_bits = hash ^ at;
-        while let Some(&word) = self.words.get(at as usize) {
-            // Another hash, or an empty word, gives a number too large to be a slot.
+        let mut at = hash as u32 & self.mask;
+        let high_bits = hash as u32 ^ at;
+        loop {
+            // Asked first, so that a new key costs one mispredicted branch and not two.
+            let word = self.word(at);
+            if word == EMPTY {
+                return Err(at as usize);
+            }
             let slot = (word ^ high_bits) as usize;
             if entries.get(slot).is_some_and(&is_it) {
                 return Ok(slot);
             }
             rarely();
-            if word == EMPTY {
-                break;
-            }
-            at = (at + 1) & mask;
+            at = (at + 1) & self.mask;
         }
-        Err(at as usize)
     }
 
     /// Adds `slot`, for which there is room, at the `vacancy` that `find` gave.
     #[inline(always)]
     pub(super) fn insert(&mut self, vacancy: usize, hash: u64, slot: usize) {
-        self.words[vacancy] = hash as u32 & !self.mask() | slot as u32;
+        if let Cow::Owned(words) = &mut self.words {
+            words[vacancy] = hash as u32 & !self.mask | slot as u32;
+        }
     }
 
     /// Forgets its slots, and takes those with `hashes`. It will have room for `slots` in all.
@@ -94,9 +114,9 @@ impl Index {
             "a partition holds under a billion keys"
         );
         if (words..=4 * words).contains(&self.words.len()) {
-            self.words.fill(EMPTY);
+            self.words.to_mut().fill(EMPTY);
         } else {
-            self.words = vec![EMPTY; words];
+            (self.words, self.mask) = (vec![EMPTY; words].into(), words as u32 - 1);
         }
         self.room = self.words.len() / if self.words.len() < SPARSE { 16 } else { 2 };
         for (slot, hash) in hashes.enumerate() {
@@ -105,8 +125,9 @@ impl Index {
         }
     }
 
-    /// For when there are no more entries. The words are wiped before the next insertion, which
-    /// brings them into the cache of the thread that needs them.
+    /// For when its words no longer tell of all entries. It is rebuilt before the next insertion, in
+    /// the cache of the thread that needs it.
+    #[inline(always)]
     pub(super) fn forget(&mut self) {
         self.room = 0;
     }
@@ -116,7 +137,7 @@ impl Index {
         fetch(
             self.words
                 .as_ptr()
-                .wrapping_add((hash as u32 & self.mask()) as usize),
+                .wrapping_add((hash as u32 & self.mask) as usize),
         );
     }
 

@@ -84,9 +84,14 @@ pub trait Operator<K>: Send + Sync {
 
     /// Whether [`combines`](Self::combines) can be true. If not, no code is made for it.
     const MAY_COMBINE: bool = false;
-    /// Whether its parts must never be merged, as sums of floats must not. Only a pane of which it
-    /// has no record yet may then be combined. A late record must end the run.
-    const WHOLE_PANES: bool = false;
+    /// Whether two parts can be merged, as sums of floats cannot. If not, a pane's records are only
+    /// listed by key on their way, and are added to its own parts in order.
+    const MERGES_PARTS: bool = true;
+    /// Whether each pane is a window of its own, and a late record ends the run. Any thread that has
+    /// all of a pane's records can then fire it, from a state that holds nothing else.
+    const PANES_STAND_ALONE: bool = false;
+    /// Whether it counts late records, so that a pane must count all of its own.
+    const COUNTS_LATE: bool = true;
     /// Whether it emits the parts that it gets. Each must then come in the very place of its first
     /// record, and not with the others of its pane.
     const PASSES_PARTS_ON: bool = false;
@@ -166,11 +171,13 @@ pub trait Operator<K>: Send + Sync {
         unreachable!("this operator does not combine")
     }
 
-    /// A part that has seen nothing.
-    fn new_part(&self) -> Self::Part;
+    /// A part that has seen nothing. It may take over memory that `state` has no more use for.
+    fn new_part(&self, _state: &mut Self::State) -> Self::Part {
+        unreachable!("this operator does not combine")
+    }
 
     /// Adds a record to a part.
-    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In, _time: Timestamp) {
+    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In) {
         unreachable!("this operator does not combine")
     }
 
@@ -182,6 +189,16 @@ pub trait Operator<K>: Send + Sync {
         _time: Timestamp,
         _parts: &mut Table<K, (u64, Self::Part)>,
     ) {
+    }
+
+    /// Gives up its parts of the pane that holds `time`, until it adopts them again. `None` if the
+    /// pane has closed.
+    fn lend_pane(
+        &self,
+        _state: &mut Self::State,
+        _time: Timestamp,
+    ) -> Option<Table<K, (u64, Self::Part)>> {
+        unreachable!("this operator merges its parts")
     }
 
     /// Takes a part, in the place of its first record, with the number of records to count if it is late.

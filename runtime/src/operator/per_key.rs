@@ -240,9 +240,11 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         arrival: Arrival,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
-        let (slot, (rank, state)) = keys
-            .table
-            .entry(key, move || (arrival.position, self.0.create()));
+        let create = move || (arrival.position, self.0.create());
+        let (slot, (rank, state)) = match L::MAY_VACATE {
+            true => keys.table.entry(key, create),
+            false => keys.table.settled_entry(key, create),
+        };
         if L::MAY_VACATE {
             keys.vacant -= usize::from(*rank == VACANT);
             *rank = arrival.position.min(*rank);
@@ -281,8 +283,6 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     fn len(&self, keys: &Self::State) -> usize {
         keys.table.len() - keys.vacant
     }
-
-    fn new_part(&self) {}
 
     fn prefetch(&self, keys: &Self::State) {
         keys.table.prefetch();

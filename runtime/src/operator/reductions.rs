@@ -125,6 +125,7 @@ impl<T: Send> Reducer for Buffer<T> {
     type In = T;
     type Acc = Vec<T>;
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     #[inline]
     fn carry(&self, record: T) -> T {
@@ -171,6 +172,7 @@ impl<A: Send, B: Send> Reducer for Sides<A, B> {
     type In = Either<A, B>;
     type Acc = (Vec<A>, Vec<B>);
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     #[inline]
     fn carry(&self, record: Either<A, B>) -> Either<A, B> {

@@ -38,15 +38,26 @@ impl<K: Key, V> Table<K, V> {
     /// Finds `key`, or adds a clone of it with the value `create()`.
     #[inline(always)]
     pub(crate) fn entry(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
-        let hash = self.hasher.hash_one(key);
-        match self.find(hash, key) {
-            Ok(slot) => (slot, &mut self.entries[slot].1),
-            Err(vacancy) => self.insert(vacancy, hash, key, create),
-        }
+        self.hashed_entry(self.hasher.hash_one(key), key, create)
     }
 
-    /// As [`entry`](Self::entry), for a loop that is short of registers, and that can hash the key
-    /// before it knows the table.
+    /// As [`entry`](Self::entry), for a table whose keys are seldom new.
+    #[inline(always)]
+    pub(crate) fn settled_entry(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
+        let hash = self.hasher.hash_one(key);
+        let slot = self.index.slot_near(hash);
+        if self.entries.get(slot).is_some_and(|entry| entry.0 == *key) {
+            return (slot, &mut self.entries[slot].1);
+        }
+        rarely();
+        if let Ok(slot) = self.find(hash, key) {
+            return (slot, &mut self.entries[slot].1);
+        }
+        rarely();
+        lend(key, |key| self.search(key, create))
+    }
+
+    /// As [`entry`](Self::entry), for a loop that can hash the key before it knows the table.
     #[inline(always)]
     pub(crate) fn hashed_entry(
         &mut self,
@@ -54,12 +65,24 @@ impl<K: Key, V> Table<K, V> {
         key: &K,
         create: impl FnOnce() -> V,
     ) -> (usize, &mut V) {
-        let slot = self.index.guess(hash);
-        if self.entries.get(slot).is_some_and(|entry| entry.0 == *key) {
-            return (slot, &mut self.entries[slot].1);
+        match self.index.guess(hash) {
+            Ok(slot) if self.entries.get(slot).is_some_and(|entry| entry.0 == *key) => {
+                return (slot, &mut self.entries[slot].1);
+            }
+            Err(vacancy)
+                if !needs_drop::<K>()
+                    && self.len() < self.index.room()
+                    && self.len() < self.entries.capacity() =>
+            {
+                rarely();
+                self.index.insert(vacancy, hash, self.len());
+                let slot = self.append(key, create);
+                return (slot, &mut self.entries[slot].1);
+            }
+            _ => {}
         }
         rarely();
-        lend(key, |key| self.search(hash, key, create))
+        lend(key, |key| self.search(key, create))
     }
 
     #[inline(always)]
@@ -69,21 +92,37 @@ impl<K: Key, V> Table<K, V> {
     }
 
     #[inline(never)]
-    fn search(&mut self, hash: u64, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
-        match self.find(hash, key) {
-            Ok(slot) => (slot, &mut self.entries[slot].1),
-            Err(vacancy) => self.insert(vacancy, hash, key, create),
+    fn search(&mut self, key: &K, create: impl FnOnce() -> V) -> (usize, &mut V) {
+        let hash = self.hasher.hash_one(key);
+        let mut found = self.find(hash, key);
+        if found.is_err() && self.len() >= self.index.room() {
+            self.reindex();
+            found = self.find(hash, key);
         }
+        let slot = found.unwrap_or_else(|vacancy| {
+            self.index.insert(vacancy, hash, self.len());
+            self.append(key, create)
+        });
+        (slot, &mut self.entries[slot].1)
+    }
+
+    /// Each will build its index anew, if it is searched.
+    pub(crate) fn trade_index(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.index, &mut other.index);
+        self.index.forget();
+        other.index.forget();
+        self.usual_len = self.usual_len.max(other.len());
+    }
+
+    /// Adds a key that it does not have. It is indexed only if it is ever searched.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, key: &K, value: V) -> usize {
+        self.index.forget();
+        self.append(key, || value)
     }
 
     #[inline(always)]
-    fn insert(
-        &mut self,
-        vacancy: usize,
-        hash: u64,
-        key: &K,
-        create: impl FnOnce() -> V,
-    ) -> (usize, &mut V) {
+    fn append(&mut self, key: &K, create: impl FnOnce() -> V) -> usize {
         let key = match needs_drop::<K>().then(|| self.spare_keys.pop()).flatten() {
             Some(mut spare) => {
                 spare.clone_from(key);
@@ -100,15 +139,10 @@ impl<K: Key, V> Table<K, V> {
         // With the room made first, the entry is built in place.
         self.entries
             .extend(std::iter::once_with(|| (key, create())));
-        if slot < self.index.room() {
-            self.index.insert(vacancy, hash, slot);
-        } else {
-            self.reindex();
-        }
-        (slot, &mut self.entries[slot].1)
+        slot
     }
 
-    #[cold]
+    /// Indexes every entry, and leaves room for another.
     #[inline(never)]
     fn reindex(&mut self) {
         let hashes = self
@@ -116,7 +150,7 @@ impl<K: Key, V> Table<K, V> {
             .iter()
             .map(|(key, _)| self.hasher.hash_one(key));
         self.index
-            .rebuild(self.entries.len().max(self.usual_len), hashes);
+            .rebuild((self.entries.len() + 1).max(self.usual_len), hashes);
     }
 
     #[inline]
@@ -196,7 +230,7 @@ impl<K: Key, V> Table<K, V> {
         if size_of_val(&self.entries[..]) > 1 << 17 {
             let slot = self
                 .index
-                .guess(self.hasher.hash_one(near))
+                .slot_near(self.hasher.hash_one(near))
                 .min(self.entries.len());
             let entry = self.entries.as_ptr().wrapping_add(slot);
             fetch(entry);

@@ -52,6 +52,19 @@ impl Unit {
     const fn range(self) -> Range<i64> {
         NANOS.start / self.nanos()..NANOS.end / self.nanos()
     }
+
+    /// The high bits mostly tell. Their bounds fit an instruction, and so take no registers from the loop.
+    #[inline(always)]
+    fn holds(self, ticks: i64) -> bool {
+        let Range { start, end } = self.range();
+        ((start >> 33) + 1..end >> 33).contains(&(ticks >> 33)) || self.holds_near_an_end(ticks)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn holds_near_an_end(self, ticks: i64) -> bool {
+        self.range().contains(&ticks)
+    }
 }
 
 /// Why a field gives no time.
@@ -159,7 +172,7 @@ macro_rules! integers {
             #[inline]
             fn to_time_in(&self, unit: Unit) -> Result<Timestamp, BadTime> {
                 match i64::try_from(*self) {
-                    Ok(ticks) if unit.range().contains(&ticks) => Ok(Timestamp::from_nanos(ticks * unit.nanos())),
+                    Ok(ticks) if unit.holds(ticks) => Ok(Timestamp::from_nanos(ticks * unit.nanos())),
                     _ => Err(BadTime::out_of_range_in(unit, *self, *self as f64)),
                 }
             }

@@ -1,187 +1,195 @@
-//! Pre-aggregation: a chunk's records, folded into a table of parts for each pane.
+//! Pre-aggregation: a chunk's records, gathered into a [`Pane`] for each stretch of time.
 //!
-//! A pane's table stands where its first record stood. The pane cannot fire before the chunk's own
-//! watermark passes it, and from then on nothing is folded into it, so the operator cannot tell
-//! the difference.
+//! A pane stands where its first record stood. It cannot fire before the chunk's own watermark passes
+//! it, and from then on nothing is put into it, so the operator cannot tell the difference.
 //!
-//! Most panes lie within one chunk. The operator then adopts the table as it is, and has no work
-//! for each key until the pane fires.
-//!
-//! Parts that must not be merged are made only for panes that no earlier chunk can have touched.
-//! The chunk's first record is not late, or the run ends there. That bounds the watermark so far, and
-//! with it the newest time so far.
+//! A pane is *whole* if it has all its records. The chunk's first record is not late, or the run ends
+//! there. That bounds the watermark so far, and with it the newest time so far, so no earlier chunk
+//! has a record for the panes after that. A whole pane that is a window of its own need not leave
+//! the thread at all: it is fired here.
 
 use std::convert::Infallible;
 
+use super::Shared;
 use super::contents::partition_of;
+use super::pane::{NO_PANE, Pane};
 use crate::Timestamp;
-use crate::aggregate::Arrival;
 use crate::flow::Flow;
-use crate::operator::{Hasher, Key, Table};
+use crate::operator::{Hasher, Key, Operator, Output};
 
 /// How many panes can take records at once.
-const WAYS: usize = 16;
-/// How many panes a chunk may open. The records for any more are scattered.
+const WAYS: usize = 128;
+/// How many panes a chunk may leave to the partitions. The records for any more are scattered.
 const MOST_PANES: usize = 256;
-const NO_PANE: u64 = u64::MAX;
 
-/// One pane's parts.
-#[repr(align(64))]
-pub(super) struct Pane<K, P> {
-    number: u64,
-    pub(super) records: u32,
-    /// The time of its first record, and that record's position in the piece.
-    pub(super) time: Timestamp,
-    pub(super) index: u32,
-    /// Each key's first position in the piece, and its part.
-    pub(super) parts: Table<K, (u64, P)>,
-}
-
-impl<K, P> Pane<K, P> {
-    fn none() -> Self {
-        Self {
-            number: NO_PANE,
-            records: 0,
-            time: Timestamp::MIN,
-            index: 0,
-            parts: Table::default(),
-        }
-    }
-}
-
-impl<K: Key, P> Pane<K, P> {
-    /// Puts it among `panes`, in order of position.
-    pub(super) fn file(self, panes: &mut Vec<Self>) {
-        panes.insert(
-            panes.partition_point(|other| other.index < self.index),
-            self,
-        );
-    }
-
-    /// Empties it through `each`, with positions that count from `base`. A pane is late as a whole,
-    /// so its first part can answer for all its records.
-    #[inline]
-    pub(super) fn drain(
-        &mut self,
-        base: u64,
-        mut each: impl FnMut(&K, (P, u32), Arrival) -> Flow,
-    ) -> Flow {
-        let (time, mut records) = (self.time, self.records);
-        self.parts.drain(|key, (index, part)| {
-            let position = base + index;
-            each(
-                key,
-                (part, std::mem::take(&mut records)),
-                Arrival { time, position },
-            )
-        })
-    }
-}
-
-pub(super) struct Combiner<K, P> {
+pub(super) struct Combiner<K, O: Operator<K>> {
     /// The panes that are taking records, by number modulo [`WAYS`].
-    ways: [Pane<K, P>; WAYS],
-    /// In order of position.
-    closed: Vec<Pane<K, P>>,
-    spare: Vec<Table<K, (u64, P)>>,
+    ways: [Pane<K, O>; WAYS],
+    /// The number of each, in order.
+    open: Vec<u64>,
+    /// For the partitions, in order of position.
+    closed: Vec<Pane<K, O>>,
+    /// Emptied, and kept for their memory.
+    spare: Vec<Pane<K, O>>,
+    /// Fires the whole panes, and is empty in between.
+    state: O::State,
     /// No earlier pane may take records.
     first_open: u64,
-    /// Whether the chunk has had a record.
-    pub(super) has_begun: bool,
+    /// The panes from this one on are whole.
+    first_whole: u64,
+
+    has_begun: bool,
+    has_fired: bool,
 }
 
-impl<K: Key, P> Combiner<K, P> {
-    pub(super) fn new() -> Self {
-        Self {
-            ways: std::array::from_fn(|_| Pane::none()),
+impl<K: Key, O: Operator<K>> Combiner<K, O> {
+    #[inline(never)]
+    pub(super) fn new(operator: &O) -> Box<Self> {
+        Box::new(Self {
+            ways: std::array::from_fn(|_| Pane::default()),
+            open: Vec::new(),
             closed: Vec::new(),
             spare: Vec::new(),
+            state: operator.state(Timestamp::MIN),
             first_open: 0,
+            first_whole: NO_PANE,
+
             has_begun: false,
-        }
-    }
-
-    /// The pane with `number`, if it is taking records.
-    #[inline(always)]
-    pub(super) fn find(&mut self, number: u64) -> Option<&mut Pane<K, P>> {
-        Some(&mut self.ways[number as usize % WAYS]).filter(|pane| pane.number == number)
+            has_fired: false,
+        })
     }
 
     #[inline(always)]
-    pub(super) fn is_closed(&self, number: u64) -> bool {
-        number < self.first_open
+    pub(super) fn is_open(&self, number: u64) -> bool {
+        self.ways[number as usize % WAYS].number == number
     }
 
-    /// Opens a pane for the record at `time` and `index`, if it can. Unless `only_once`, a pane that
-    /// has had to give way may be opened again.
-    pub(super) fn open(
+    /// An open pane, and the state that gives new parts.
+    #[inline(always)]
+    pub(super) fn pane(&mut self, number: u64) -> (&mut Pane<K, O>, &mut O::State) {
+        (&mut self.ways[number as usize % WAYS], &mut self.state)
+    }
+
+    /// Opens the pane of the record at `time` and `index`. If it cannot, the record must be scattered.
+    pub(super) fn open<B>(
         &mut self,
-        number: u64,
+        shared: &Shared<B, K, O>,
         time: Timestamp,
         index: u32,
-        only_once: bool,
-    ) -> Option<&mut Pane<K, P>> {
-        let way = number as usize % WAYS;
-        if only_once && self.ways[way].number != NO_PANE {
-            self.close_before(self.ways[way].number + 1);
+    ) -> bool {
+        let operator = &shared.operator;
+        if !std::mem::replace(&mut self.has_begun, true)
+            && let Some(lead) = shared.lead
+        {
+            let newest_so_far = operator.grain(time.minus(1)).plus(lead);
+            self.first_whole = operator.pane(newest_so_far).saturating_add(1);
         }
-        if self.is_closed(number) || self.closed.len() >= MOST_PANES {
-            return None;
+        let number = operator.pane(time);
+        let rival = self.ways[number as usize % WAYS].number;
+        if number >= self.first_open && rival != NO_PANE {
+            self.break_up(rival);
+            self.open.retain(|&open| open != rival);
+            self.close(rival).file(&mut self.closed);
         }
-        self.close(way);
-        let parts = self.spare.pop().unwrap_or_default();
-        self.ways[way] = Pane {
-            number,
-            records: 0,
-            time,
-            index,
-            parts,
+        if number < self.first_open || self.closed.len() >= MOST_PANES {
+            self.break_up(number);
+
+            return false;
+        }
+        self.open
+            .insert(self.open.partition_point(|&open| open < number), number);
+        self.ways[number as usize % WAYS] = self.fresh_pane(number, time, index);
+        true
+    }
+
+    fn fresh_pane(&mut self, number: u64, time: Timestamp, index: u32) -> Pane<K, O> {
+        let mut pane = self.spare.pop().unwrap_or_default();
+        (pane.number, pane.records, pane.time, pane.index) = (number, 0, time, index);
+        pane
+    }
+
+    /// Notes that the partitions will have records of a pane. The panes that are fired here must
+    /// follow each other, since their results go down as one.
+    fn break_up(&mut self, number: u64) {
+        self.first_whole = match self.has_fired {
+            true => NO_PANE,
+            false => self.first_whole.max(number + 1),
         };
-        Some(&mut self.ways[way])
     }
 
-    fn close(&mut self, way: usize) {
-        if self.ways[way].number != NO_PANE {
-            std::mem::replace(&mut self.ways[way], Pane::none()).file(&mut self.closed);
-        }
+    fn close(&mut self, number: u64) -> Pane<K, O> {
+        std::mem::take(&mut self.ways[number as usize % WAYS])
     }
 
-    /// Closes the panes before `number` for the rest of the chunk.
+    /// Closes the earliest pane, if it is before `number`.
+    fn close_first(&mut self, number: u64) -> Option<Pane<K, O>> {
+        self.first_open = self.first_open.max(number);
+        let first = *self.open.first().filter(|&&first| first < number)?;
+        self.open.remove(0);
+        Some(self.close(first))
+    }
+
+    /// Closes the panes before `number` for the rest of the chunk, and leaves them to the partitions.
+    #[inline(never)]
     pub(super) fn close_before(&mut self, number: u64) {
-        if number > self.first_open {
-            self.first_open = number;
-            for way in 0..WAYS {
-                if self.ways[way].number < number {
-                    self.close(way);
-                }
+        while let Some(mut pane) = self.close_first(number) {
+            if let Some(next) = self.spare.last_mut() {
+                pane.pass_index_to(next);
             }
+            pane.file(&mut self.closed);
         }
+    }
+
+    /// Closes the panes that `watermark` completes, and fires those that are whole.
+    pub(super) fn fire(
+        &mut self,
+        operator: &O,
+        watermark: Timestamp,
+        out: &mut impl Output<K, O::Out>,
+    ) -> Flow {
+        let number = operator.pane(watermark.plus(1));
+        self.close_before(number.min(self.first_whole));
+        if number <= self.first_whole {
+            return Ok(());
+        }
+        self.has_fired = true;
+        while let Some(mut pane) = self.close_first(number) {
+            pane.hand_over(operator, &mut self.state, 0);
+            // Something is left only if the chunk's first record is late after all.
+            pane.clear();
+            self.spare.push(pane);
+        }
+        operator.advance(&mut self.state, watermark, out)
+    }
+
+    pub(super) fn has_fired(&self) -> bool {
+        self.has_fired
     }
 
     /// Ends the chunk, and gives `each` its panes, cut up for `lanes` partitions. The first
     /// of a pane's cuts has all its records to its name.
-    pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, P>)) {
+    pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, O>)) {
         self.close_before(NO_PANE);
-        (self.first_open, self.has_begun) = (0, false);
+        (self.first_open, self.first_whole) = (0, NO_PANE);
+        (self.has_begun, self.has_fired) = (false, false);
 
-        if lanes == 1 {
+        // Lists are made only for one partition.
+        if lanes == 1 || !O::MERGES_PARTS {
             return self.closed.drain(..).for_each(|pane| each(0, pane));
         }
         let (hasher, mut cuts) = (Hasher::default(), Vec::from_iter((0..lanes).map(|_| None)));
-        for mut pane in self.closed.drain(..) {
+        for mut pane in std::mem::take(&mut self.closed) {
             let Ok(()) = pane.parts.drain::<Infallible>(|key, (index, part)| {
-                let hash = hasher.hash_one(key);
-                let cut = cuts[partition_of(hash, lanes)].get_or_insert_with(|| Pane {
-                    number: pane.number,
-                    records: std::mem::take(&mut pane.records),
-                    time: pane.time,
-                    index: index as u32,
-                    parts: self.spare.pop().unwrap_or_default(),
+                let lane = partition_of(hasher.hash_one(key), lanes);
+                let cut = cuts[lane].get_or_insert_with(|| {
+                    let mut cut = self.fresh_pane(pane.number, pane.time, index as u32);
+                    cut.records = std::mem::take(&mut pane.records);
+                    cut
                 });
-                cut.parts.hashed_entry(hash, key, || (index, part));
+                cut.parts.push(key, (index, part));
                 Ok(())
             });
-            self.spare.push(pane.parts);
+            self.spare.push(pane);
             for (lane, cut) in cuts.iter_mut().enumerate() {
                 cut.take().into_iter().for_each(|cut| each(lane, cut));
             }
@@ -189,7 +197,7 @@ impl<K: Key, P> Combiner<K, P> {
     }
 
     /// Takes back panes that have been emptied.
-    pub(super) fn recycle(&mut self, panes: impl Iterator<Item = Pane<K, P>>) {
-        self.spare.extend(panes.map(|pane| pane.parts));
+    pub(super) fn recycle(&mut self, panes: impl Iterator<Item = Pane<K, O>>) {
+        self.spare.extend(panes);
     }
 }

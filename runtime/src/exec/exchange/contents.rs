@@ -1,14 +1,15 @@
 //! What has been pushed into a piece: rows and panes by partition, and the watermarks among them.
 
 use std::convert::Infallible;
-use std::mem::needs_drop;
+use std::mem::{needs_drop, take};
 
 use super::Shared;
-use super::combiner::{Combiner, Pane};
+use super::combiner::Combiner;
+use super::pane::{self, Pane};
 use super::trail::{Step, Trail};
 use crate::Timestamp;
 use crate::hints::{fetch_to_write, rarely};
-use crate::operator::{Key, Operator, Table};
+use crate::operator::{Hasher, Key, Operator, Table};
 use crate::place::Origin;
 
 /// How many keys the dictionary keeps from one use to the next.
@@ -35,16 +36,16 @@ pub(super) struct Row<K, V> {
 /// Aligned, as the partitions and their frames are, so that two threads never write to one cache
 /// line.
 #[repr(align(64))]
-pub(super) struct Lane<K, V, P> {
-    pub(super) rows: Vec<Row<K, V>>,
+pub(super) struct Lane<K, O: Operator<K>> {
+    pub(super) rows: Vec<Row<K, O::In>>,
     /// In order of position.
-    pub(super) panes: Vec<Pane<K, P>>,
+    pub(super) panes: Vec<Pane<K, O>>,
 
     /// How many rows and parts the partition has had to take one by one.
     pub(super) fed: usize,
 }
 
-impl<K, V, P> Lane<K, V, P> {
+impl<K, O: Operator<K>> Lane<K, O> {
     pub(super) fn len(&self) -> usize {
         self.rows.len() + self.panes.len()
     }
@@ -73,7 +74,7 @@ pub(super) fn partition_of(hash: u64, count: usize) -> usize {
 pub(super) type Seat<K> = (usize, Row<K, ()>);
 
 pub(super) struct Contents<K, O: Operator<K>> {
-    pub(super) lanes: Vec<Lane<K, O::In, O::Part>>,
+    pub(super) lanes: Vec<Lane<K, O>>,
     pub(super) dictionary: Dictionary<K>,
     pub(super) trail: Trail,
     /// How many positions it has used.
@@ -102,13 +103,14 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
 
     /// Makes them ready for another chunk, once the lanes have been drained. Returns how many rows
     /// and parts the partitions took one by one.
-    pub(super) fn reset(&mut self, mut combiner: Option<&mut Combiner<K, O::Part>>) -> usize {
+    pub(super) fn reset(&mut self, mut combiner: Option<&mut Combiner<K, O>>) -> usize {
         if self.dictionary.len() > KEYS_KEPT {
             let Ok(()) = self.dictionary.drain::<Infallible>(|_, ()| Ok(()));
         }
         let mut fed = 0;
         for lane in &mut self.lanes {
-            fed += std::mem::take(&mut lane.fed) + ROWS_IN_A_PANE * lane.panes.len();
+            fed += take(&mut lane.fed) + ROWS_IN_A_PANE * lane.panes.len();
+
             if let Some(combiner) = &mut combiner {
                 combiner.recycle(lane.panes.drain(..));
             }
@@ -116,13 +118,6 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         self.trail.clear();
         (self.len, self.watermark, self.next_step) = (0, Timestamp::MIN, Timestamp::MIN);
         fed
-    }
-
-    /// How many records a sealed piece holds.
-    pub(super) fn records(&self) -> usize {
-        let panes = self.lanes.iter().flat_map(|lane| &lane.panes);
-        let rows = self.lanes.iter().map(|lane| lane.rows.len());
-        rows.chain(panes.map(|pane| pane.records as usize)).sum()
     }
 
     #[inline(always)]
@@ -179,42 +174,25 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         });
     }
 
-    #[inline(always)]
-    pub(super) fn part<'p>(
-        &mut self,
-        operator: &O,
-        pane: &'p mut Pane<K, O::Part>,
-        (hash, key): (u64, &K),
-    ) -> &'p mut O::Part {
-        pane.records += 1;
-        let (_, (_, part)) = pane.parts.hashed_entry(hash, key, move || {
-            self.len += 1;
-            ((self.len - 1).into(), operator.new_part())
-        });
-        part
-    }
-
-    /// For a record whose pane is not taking records: its part in a new one, or else its seat.
+    /// For a record whose pane is not open: its seat in a new one, or else in a lane.
     #[cold]
     #[inline(never)]
     pub(super) fn open_pane<'p, B>(
         &mut self,
-        (shared, combiner): (&Shared<B, K, O>, &'p mut Combiner<K, O::Part>),
-        key: (u64, &K),
+        (shared, combiner): (&Shared<B, K, O>, &'p mut Combiner<K, O>),
+        key: &K,
         time: Timestamp,
         origin: Origin,
-    ) -> Result<&'p mut O::Part, Seat<K>> {
-        let operator = &shared.operator;
-        if O::WHOLE_PANES && !std::mem::replace(&mut combiner.has_begun, true) {
-            let newest_so_far = operator.grain(time.minus(1)).plus(shared.lead);
-            combiner.close_before(operator.pane(newest_so_far).saturating_add(1));
-        }
+    ) -> Result<pane::Seat<'p, K, O>, Seat<K>> {
+        let key = (Hasher::default().hash_one(key), key);
         // A pane shares its position with its first part.
-        let Some(pane) = combiner.open(operator.pane(time), time, self.len, O::WHOLE_PANES) else {
+        if !combiner.open(shared, time, self.len) {
             return Err(self.seat(key, time, origin));
-        };
+        }
         self.trail.note_row(self.len.into(), origin);
-        Ok(self.part(operator, pane, key))
+        let operator = &shared.operator;
+        let (pane, state) = combiner.pane(operator.pane(time));
+        Ok(pane.seat((operator, state), key, &mut self.len))
     }
 
     /// Gives the watermark a step, unless it has one.
@@ -235,21 +213,10 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         }
     }
 
-    #[inline(never)]
-    pub(super) fn step<B>(
-        &mut self,
-        shared: &Shared<B, K, O>,
-        combiner: Option<&mut Combiner<K, O::Part>>,
-        origin: Origin,
-    ) {
+    pub(super) fn step<B>(&mut self, shared: &Shared<B, K, O>, origin: Origin) {
         self.note_watermark(origin);
         if !shared.forwards_watermarks {
             self.next_step = shared.operator.grain(self.watermark);
-        }
-        if O::MAY_COMBINE
-            && let Some(combiner) = combiner
-        {
-            combiner.close_before(shared.operator.pane(self.watermark.plus(1)));
         }
     }
 

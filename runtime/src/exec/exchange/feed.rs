@@ -2,15 +2,14 @@
 
 use std::vec::Drain;
 
-use super::combiner::Pane;
 use super::contents::{Dictionary, Lane, Row};
+
 use super::trail::Step;
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
 use crate::hints::{fetch, rarely};
 use crate::operator::{Key, Operator, Output};
 use crate::radix::in_order_of;
-use crate::{Error, ErrorKind};
 
 /// Gives an operator its [`Output`], and is told what causes the results.
 pub(super) trait Follower<K, T> {
@@ -46,7 +45,7 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
     /// Drains a lane whose positions count from `base`.
     pub(super) fn lane(
         &mut self,
-        lane: &mut Lane<K, O::In, O::Part>,
+        lane: &mut Lane<K, O>,
         dictionary: &Dictionary<K>,
         base: u64,
     ) -> Flow {
@@ -71,7 +70,14 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         } else if O::MAY_COMBINE {
             for pane in &mut lane.panes {
                 rows = self.up_to(base + u64::from(pane.index), rows, dictionary, base)?;
-                lane.fed += self.pane(pane, base)?;
+
+                lane.fed += pane.hand_over(self.operator, self.state, base);
+                pane.feed(
+                    self.operator,
+                    self.state,
+                    base,
+                    self.out.at_row(base + u64::from(pane.index)),
+                )?;
             }
         }
         self.rows(rows, usize::MAX, dictionary, base).map(drop)
@@ -128,27 +134,6 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
                 .record(self.state, row.key.get(dictionary), row.value, arrival, out)?;
         }
         Ok(rows)
-    }
-
-    /// Returns how many parts the operator did not adopt.
-    #[inline(never)]
-    fn pane(&mut self, pane: &mut Pane<K, O::Part>, base: u64) -> Result<usize, Halt> {
-        for (_, (rank, _)) in pane.parts.slots() {
-            *rank += base;
-        }
-        self.operator.adopt(self.state, pane.time, &mut pane.parts);
-        let (left, out) = (
-            pane.parts.len(),
-            self.out.at_row(base + u64::from(pane.index)),
-        );
-        if O::WHOLE_PANES && left > 0 {
-            // Another partition has the piece's first record, and the error that ends the run.
-            return Err(Error::new(ErrorKind::Late, "a record before this window was late").into());
-        }
-        pane.drain(0, |key, part, first| {
-            self.operator.part(self.state, key, part, first, out)
-        })?;
-        Ok(left)
     }
 
     /// Feeds the steps after the last row.

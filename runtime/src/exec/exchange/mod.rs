@@ -8,6 +8,7 @@
 mod collate;
 mod collector;
 mod combiner;
+mod combining;
 mod contents;
 mod direct;
 mod faults;
@@ -16,12 +17,13 @@ mod feed;
 mod halves;
 mod key_by;
 mod outlet;
+mod pane;
+mod partitioning;
 mod piece;
 mod round;
 #[cfg(feature = "checkpoint")]
 mod saving;
 mod stage;
-mod tactics;
 mod trail;
 
 use std::marker::PhantomData;
@@ -30,15 +32,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use collector::Emitted;
+use combining::Combining;
 use contents::partition_of;
 use direct::Direct;
 pub(super) use faults::late_error;
 pub use key_by::KeyBy;
 use outlet::{Books, Outlet};
-use piece::Piece;
+use partitioning::Partitioning;
+use piece::{Fired, Piece};
 use round::Waiting;
 pub use stage::Keyed;
-use tactics::Tactics;
 
 use super::dispatch::Dispatcher;
 use super::{Ahead, Appetite, Downstream, Run, Signal};
@@ -55,7 +58,7 @@ struct Shared<B, K, O> {
     /// Whether a later stage heeds watermarks. If not, only those that the operator can tell apart count.
     forwards_watermarks: bool,
     /// See [`Nature::lead`](super::Nature::lead).
-    lead: i64,
+    lead: Option<i64>,
     key: PhantomData<fn(K)>,
 }
 
@@ -80,7 +83,7 @@ impl<S, T> Partition<S, T> {
     }
 }
 
-struct Exchange<B, K, O: Operator<K>, D> {
+struct Exchange<B, K, O: Operator<K>, D: Downstream<O::Out>> {
     shared: Arc<Shared<B, K, O>>,
     partitions: Vec<Partition<O::State, O::Out>>,
     key: Option<K>,
@@ -89,10 +92,11 @@ struct Exchange<B, K, O: Operator<K>, D> {
     /// The last that has come, even if it still waits.
     watermark: Timestamp,
     /// Takes direct pushes while there are several partitions.
-    open: Piece<B, K, O>,
-    waiting: Waiting<Piece<B, K, O>>,
-    spare: Vec<Piece<B, K, O>>,
-    tactics: Tactics,
+    open: Piece<B, K, O, D::Piece>,
+    waiting: Waiting<Piece<B, K, O, D::Piece>>,
+    spare: Vec<Piece<B, K, O, D::Piece>>,
+    combining: Combining,
+    partitioning: Partitioning,
     /// The state may then be half way through a firing, and must not be moved.
     has_halted: bool,
     down: D,
@@ -109,7 +113,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .sum()
     }
 
-    fn fresh_piece(&mut self) -> Piece<B, K, O> {
+    fn fresh_piece(&mut self) -> Piece<B, K, O, D::Piece> {
         self.spare
             .pop()
             .unwrap_or_else(|| Piece::new(&self.shared, self.partitions.len()))
@@ -121,7 +125,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         &mut self,
         input: V,
         through: impl FnOnce(&mut Direct<'_, '_, B, K, O, D>, V) -> Flow,
-        hold: impl FnOnce(&mut Piece<B, K, O>, V) -> Flow,
+        hold: impl FnOnce(&mut Piece<B, K, O, D::Piece>, V) -> Flow,
     ) -> Flow {
         let [partition] = &mut self.partitions[..] else {
             hold(&mut self.open, input)?;
@@ -176,8 +180,8 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     fn wanted_partitions(&self) -> usize {
-        self.tactics
-            .partitions(self.partitions.len(), || self.state_len(), &self.run)
+        self.partitioning
+            .wanted(self.partitions.len(), || self.state_len(), &self.run)
     }
 }
 
@@ -209,11 +213,9 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
             |direct, records| direct.host(records),
             |open, records| open.host(records),
         );
-        self.tactics
+        self.partitioning
             .pushed((self.position - first) as usize, start.elapsed());
-        if O::WHOLE_PANES {
-            self.tactics.reached(self.position);
-        }
+
         flow
     }
 }
@@ -221,11 +223,20 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
 impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Downstream<O::Out>>
     Downstream<T> for Exchange<B, K, O, D>
 {
-    type Piece = Piece<B, K, O>;
+    type Piece = Piece<B, K, O, D::Piece>;
 
     fn piece(&mut self) -> Self::Piece {
         let mut piece = self.fresh_piece();
-        piece.is_combining = self.tactics.next_combines(&self.run);
+        let is_alone = self.partitions.len() == 1;
+        piece.is_combining = self.combining.next(is_alone, &self.run);
+        if O::MAY_COMBINE
+            && O::PANES_STAND_ALONE
+            && piece.is_combining
+            && is_alone
+            && self.combining.may_fire()
+        {
+            piece.fired = Some(Fired::new(self.down.piece(), &self.books));
+        }
         piece
     }
 
@@ -266,14 +277,17 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
     }
 
     fn appetite(&self) -> Appetite {
-        let wants_other_partitions = self.wanted_partitions() != self.partitions.len();
+        let count = self.partitions.len();
+        let (wants_other_partitions, combined) = (
+            self.wanted_partitions() != count,
+            self.combining.chunk(count == 1),
+        );
         Appetite {
             ahead: Ahead::Other,
-            pieces: self
-                .tactics
-                .wants_pieces(self.partitions.len(), || self.state_len()),
+            pieces: combined.is_some()
+                || self.partitioning.wants_pieces(count, || self.state_len()),
             watermarks: true,
-            chunk: self.tactics.chunk(self.partitions.len()),
+            chunk: combined.unwrap_or(Partitioning::chunk(count)),
             step: if wants_other_partitions {
                 0
             } else {

@@ -3,7 +3,7 @@
 use super::faults;
 use super::feed::Follower;
 use super::trail::{Origins, Step};
-use crate::exec::Timing;
+use crate::exec::{Downstream, Timing};
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::operator::{Fault, Output};
 use crate::place::Origin;
@@ -14,6 +14,14 @@ pub(super) struct Reporter<K> {
     pub(super) show_key: fn(&K) -> Option<String>,
     pub(super) timing: Timing,
 }
+
+impl<K> Clone for Reporter<K> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K> Copy for Reporter<K> {}
 
 impl<K> Reporter<K> {
     #[cold]
@@ -28,6 +36,16 @@ pub(super) struct Books<K> {
     pub(super) reporter: Reporter<K>,
     /// The last that the partitions have been fed.
     pub(super) watermark: Timestamp,
+}
+
+impl<K> Books<K> {
+    pub(super) fn new(reporter: Reporter<K>) -> Self {
+        Self {
+            summary: Summary::default(),
+            reporter,
+            watermark: Timestamp::MIN,
+        }
+    }
 }
 
 pub(super) struct Outlet<'a, K, D> {
@@ -79,12 +97,14 @@ impl<K, T, D: Push<T>> Output<K, T> for Outlet<'_, K, D> {
 }
 
 /// An [`Outlet`] for rows that come from a piece.
-pub(super) struct Replay<'a, K, D> {
+pub(super) struct Replay<'a, K, D, P> {
     pub(super) outlet: Outlet<'a, K, D>,
     pub(super) origins: Origins<'a>,
+    /// The results that the piece has made itself, and the position of the step that they follow.
+    pub(super) fired: Option<(u64, P)>,
 }
 
-impl<'a, K, T, D: Push<T>> Follower<K, T> for Replay<'a, K, D> {
+impl<'a, K, T, D: Downstream<T>> Follower<K, T> for Replay<'a, K, D, D::Piece> {
     type Output = Outlet<'a, K, D>;
 
     #[inline(always)]
@@ -103,6 +123,9 @@ impl<'a, K, T, D: Push<T>> Follower<K, T> for Replay<'a, K, D> {
     fn passed(&mut self, steps: &[Step]) -> Flow {
         if let Some(last) = steps.last() {
             self.outlet.books.watermark = last.watermark;
+            if let Some((_, results)) = self.fired.take_if(|(after, _)| *after <= last.position) {
+                self.outlet.down.absorb(results)?;
+            }
         }
         steps
             .iter()

@@ -1,7 +1,8 @@
 //! One chunk's records, made ready for the partitions.
 //!
 //! A piece either *scatters*, with a row for each record in its partition's lane, or *combines* the
-//! records into panes.
+//! records into panes. The results of the panes that it fires itself go into a piece of the next
+//! stage, of type `P`.
 
 use std::mem::needs_drop;
 use std::sync::Arc;
@@ -10,26 +11,52 @@ use std::time::{Duration, Instant};
 use super::combiner::Combiner;
 use super::contents::Contents;
 use super::key_by::copy_key;
+use super::outlet::{Books, Outlet};
 use super::{KeyBy, Shared};
 use crate::Timestamp;
 use crate::flow::{Flow, Meta, Play, Push};
+use crate::hints::rarely;
 use crate::operator::{Hasher, Key, Operator, lend};
 use crate::place::Origin;
 
-pub struct Piece<B, K, O: Operator<K>> {
+pub struct Piece<B, K, O: Operator<K>, P> {
     shared: Arc<Shared<B, K, O>>,
     hasher: Hasher,
     key: Option<K>,
     pub(super) contents: Contents<K, O>,
     /// Made when it is first needed.
-    combiner: Option<Box<Combiner<K, O::Part>>>,
+    combiner: Option<Box<Combiner<K, O>>>,
     pub(super) is_combining: bool,
+    /// Set if it may fire panes.
+    pub(super) fired: Option<Fired<K, P>>,
+    /// About how many records its chunk had, before any filter.
+    pub(super) records: usize,
     started: Option<Instant>,
     /// How long it took to fill.
     pub(super) time: Duration,
 }
 
-impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
+/// The results of the panes that a piece fires.
+pub(super) struct Fired<K, P> {
+    pub(super) results: P,
+    pub(super) count: usize,
+    /// The position of the step that they follow.
+    pub(super) after: Option<u32>,
+    books: Books<K>,
+}
+
+impl<K, P> Fired<K, P> {
+    pub(super) fn new(results: P, books: &Books<K>) -> Self {
+        Self {
+            results,
+            count: 0,
+            after: None,
+            books: Books::new(books.reporter),
+        }
+    }
+}
+
+impl<B, K: Key, O: Operator<K>, P> Piece<B, K, O, P> {
     pub(super) fn new(shared: &Arc<Shared<B, K, O>>, partitions: usize) -> Self {
         Self {
             shared: Arc::clone(shared),
@@ -38,6 +65,8 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
             contents: Contents::new(partitions),
             combiner: None,
             is_combining: false,
+            fired: None,
+            records: 0,
             started: None,
             time: Duration::ZERO,
         }
@@ -45,28 +74,30 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
 
     /// See [`Contents::reset`].
     pub(super) fn reset(&mut self) -> usize {
-        self.is_combining = false;
+        (self.is_combining, self.records) = (false, 0);
         self.contents.reset(self.combiner.as_deref_mut())
     }
 }
 
 /// A piece as a loop sees it.
-struct Filling<'a, B, K, O: Operator<K>> {
+struct Filling<'a, B, K, O: Operator<K>, P> {
     shared: &'a Shared<B, K, O>,
     hasher: Hasher,
     key: &'a mut Option<K>,
     contents: &'a mut Contents<K, O>,
-    combiner: Option<&'a mut Combiner<K, O::Part>>,
+    combiner: Option<&'a mut Combiner<K, O>>,
+    fired: &'a mut Option<Fired<K, P>>,
 }
 
-impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
+impl<B, K: Key, O: Operator<K>, P> Piece<B, K, O, P> {
     #[inline(always)]
-    fn filling(&mut self) -> Filling<'_, B, K, O> {
+    fn filling(&mut self) -> Filling<'_, B, K, O, P> {
         Filling {
             shared: &self.shared,
             hasher: self.hasher.clone(),
             key: &mut self.key,
             contents: &mut self.contents,
+            fired: &mut self.fired,
             combiner: self
                 .combiner
                 .as_deref_mut()
@@ -75,8 +106,8 @@ impl<B, K: Key, O: Operator<K>> Piece<B, K, O> {
     }
 }
 
-impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T>
-    for Filling<'_, B, K, O>
+impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, P: Push<O::Out>> Push<T>
+    for Filling<'_, B, K, O, P>
 {
     #[inline(always)]
     fn record(&mut self, record: T, Meta { time, origin, .. }: Meta<'_>) -> Flow {
@@ -94,27 +125,26 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
         };
         let (hash, contents) = (self.hasher.hash_one(key), &mut *self.contents);
         let carry = |record| operator.carry(key_by.strip(record));
-        let takes = |combiner: &&mut Combiner<K, O::Part>| {
-            // With whole panes, many records are for closed ones.
-            O::MAY_COMBINE
-                && !(O::WHOLE_PANES
-                    && combiner.has_begun
-                    && combiner.is_closed(operator.pane(time)))
-        };
-        let Some(combiner) = self.combiner.as_deref_mut().filter(takes) else {
+        let number = || operator.pane(time);
+        let Some(combiner) = self.combiner.as_deref_mut().filter(|_| O::MAY_COMBINE) else {
+            if O::MAY_COMBINE {
+                // The registers go to the loop that combines. This one waits on memory anyway.
+                rarely();
+            }
             let seat = contents.seat((hash, key), time, origin);
             contents.scatter(seat, carry(record));
             return Ok(());
         };
-        if let Some(pane) = combiner.find(operator.pane(time)) {
-            let part = contents.part(operator, pane, (hash, key));
-            operator.add_to_part(part, carry(record), time);
+        if combiner.is_open(number()) {
+            let (pane, state) = combiner.pane(number());
+            let seat = pane.seat((operator, state), (hash, key), &mut contents.len);
+            seat.fill(operator, carry(record));
             return Ok(());
         }
         match lend(key, |key| {
-            contents.open_pane((self.shared, combiner), (hash, key), time, origin)
+            contents.open_pane((self.shared, combiner), key, time, origin)
         }) {
-            Ok(part) => operator.add_to_part(part, carry(record), time),
+            Ok(seat) => seat.fill(operator, carry(record)),
             Err(seat) => contents.scatter(seat, carry(record)),
         }
         Ok(())
@@ -124,15 +154,52 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
         let contents = &mut *self.contents;
         contents.watermark = contents.watermark.max(watermark);
-        if watermark >= contents.next_step {
-            contents.step(self.shared, self.combiner.as_deref_mut(), origin);
+        if watermark < contents.next_step {
+            return Ok(());
         }
-        Ok(())
+        step(
+            self.shared,
+            contents,
+            self.combiner.as_deref_mut(),
+            self.fired,
+            origin,
+        )
     }
 }
 
-impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T>
-    for Piece<B, K, O>
+/// Takes a watermark that makes a difference.
+#[inline(never)]
+fn step<B, K: Key, O: Operator<K>>(
+    shared: &Shared<B, K, O>,
+    contents: &mut Contents<K, O>,
+    combiner: Option<&mut Combiner<K, O>>,
+    fired: &mut Option<Fired<K, impl Push<O::Out>>>,
+    origin: Origin,
+) -> Flow {
+    let (operator, watermark) = (&shared.operator, contents.watermark);
+    contents.step(shared, origin);
+    match (combiner, fired) {
+        (Some(combiner), Some(fired)) if O::MAY_COMBINE && O::PANES_STAND_ALONE => {
+            fired.books.watermark = watermark;
+            let mut out = Outlet::new(&mut fired.results, &mut fired.books);
+            out.origin = origin;
+            let flow = combiner.fire(operator, watermark, &mut out);
+            fired.count += out.results;
+            if combiner.has_fired() {
+                fired.after.get_or_insert(contents.len - 1);
+            }
+            return flow;
+        }
+        (Some(combiner), _) if O::MAY_COMBINE => {
+            combiner.close_before(operator.pane(watermark.plus(1)));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, P: Push<O::Out>> Push<T>
+    for Piece<B, K, O, P>
 {
     #[inline]
     fn record(&mut self, record: T, meta: Meta<'_>) -> Flow {
@@ -152,18 +219,25 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Push<T
     fn start(&mut self) {
         if O::MAY_COMBINE && self.is_combining {
             self.combiner
-                .get_or_insert_with(|| Box::new(Combiner::new()));
+                .get_or_insert_with(|| Combiner::new(&self.shared.operator));
+        }
+        if let Some(fired) = &mut self.fired {
+            fired.results.start();
         }
         self.started = Some(Instant::now());
     }
 
-    fn seal(&mut self) {
+    fn seal(&mut self, records: usize) {
+        self.records = records;
         self.contents.seal();
         if O::MAY_COMBINE
             && let Some(combiner) = &mut self.combiner
         {
             let lanes = &mut self.contents.lanes;
             combiner.finish(lanes.len(), |lane, pane| pane.file(&mut lanes[lane].panes));
+        }
+        if let Some(fired) = &mut self.fired {
+            fired.results.seal(fired.count);
         }
         self.time = self
             .started

@@ -7,8 +7,8 @@ use super::collector::{Collector, Turn};
 use super::contents::{Lane, Row};
 use super::feed::Feed;
 use super::outlet::{Outlet, Replay};
+use super::partitioning::Sample;
 use super::piece::Piece;
-use super::tactics::Sample;
 use super::trail::Trail;
 use super::{Exchange, Partition};
 use crate::Timestamp;
@@ -50,7 +50,7 @@ impl<P> Waiting<P> {
 
 impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, K, O, D> {
     /// Puts a sealed piece after all that came before it.
-    pub(super) fn enqueue(&mut self, piece: Piece<B, K, O>) {
+    pub(super) fn enqueue(&mut self, piece: Piece<B, K, O, D::Piece>) {
         let Waiting {
             trail,
             rows,
@@ -65,7 +65,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .map_or(self.watermark, |step| step.watermark);
         *rows += len as usize;
         self.position += u64::from(len);
-        pieces.push((base, piece.contents.records(), piece));
+        pieces.push((base, piece.records.max(len as usize), piece));
     }
 
     pub(super) fn enqueue_open(&mut self) {
@@ -98,10 +98,10 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         if self.waiting.pieces.is_empty() {
             return Ok(());
         }
-        if O::MAY_COMBINE && O::WHOLE_PANES {
+        if O::MAY_COMBINE && self.combining.may_fire() {
             self.note_pace();
-            self.tactics.reached(self.position);
         }
+        self.partitioning.note(self.combining.wants_one_partition());
         let flow = if self.partitions.len() == 1 {
             self.feed_one()
         } else {
@@ -109,8 +109,8 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         };
         for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
             let (was_combining, fed) = (piece.is_combining, piece.reset());
-            if was_combining && !O::WHOLE_PANES {
-                self.tactics.combined(records, fed);
+            if O::MAY_COMBINE && was_combining {
+                self.combining.combined(records, fed);
             }
             self.spare.push(piece);
         }
@@ -121,18 +121,23 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
     fn note_pace(&mut self) {
         let (before, operator) = (self.books.watermark, &self.shared.operator);
-        if before > Timestamp::MIN {
+        if before > Timestamp::MIN
+            && let Some(lead) = self.shared.lead
+        {
             let firing = operator.grain(before);
             let pane = operator.grain(firing).duration_since(firing).as_nanos() as f64;
-            let edges = self.watermark.duration_since(before).as_nanos() as f64
-                / (2.0 * pane + self.shared.lead as f64);
-            self.tactics.moved(
-                self.waiting
-                    .pieces
-                    .iter()
-                    .map(|(_, records, _)| records)
-                    .sum(),
-                edges,
+            let moved = self.watermark.duration_since(before).as_nanos() as f64;
+            let records = self
+                .waiting
+                .pieces
+                .iter()
+                .map(|(_, records, _)| records)
+                .sum();
+            self.combining.moved(
+                records,
+                moved / (pane + lead as f64),
+                self.position,
+                &self.run,
             );
         }
     }
@@ -142,6 +147,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let out = Replay {
             outlet: Outlet::new(&mut self.down, &mut self.books),
             origins: trail.origins_from(0),
+            fired: None,
         };
         let mut feed = Feed {
             operator: &self.shared.operator,
@@ -150,7 +156,20 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             out,
         };
         let (start, mut sample) = (Instant::now(), Sample::default());
-        for (base, records, Piece { contents, time, .. }) in pieces {
+        for (base, records, piece) in pieces {
+            let Piece {
+                contents,
+                time,
+                fired,
+                ..
+            } = piece;
+            if let Some(fired) = fired.take() {
+                let after = fired
+                    .after
+                    .map_or(u64::MAX, |after| *base + u64::from(after));
+                feed.out.fired = Some((after, fired.results));
+                self.combining.fired(*records, fired.count);
+            }
             let lane = &mut contents.lanes[0];
             feed.prefetch(lane.len());
             feed.lane(lane, &contents.dictionary, *base)?;
@@ -158,8 +177,11 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             sample.parallel += *time;
         }
         feed.finish()?;
+        if let Some((_, unused)) = feed.out.fired {
+            feed.out.outlet.down.absorb(unused)?;
+        }
         (sample.serial, sample.results) = (start.elapsed(), feed.out.outlet.results);
-        self.tactics.fed_one(sample, &self.run);
+        self.partitioning.fed_one(sample, &self.run);
         Ok(())
     }
 
@@ -233,7 +255,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             feed.prefetch(
                 lanes
                     .iter()
-                    .map(|(lane, ..): &(&mut Lane<_, _, _>, _, _)| lane.len())
+                    .map(|(lane, ..): &(&mut Lane<_, _>, _, _)| lane.len())
                     .sum(),
             );
             let flow = lanes

@@ -112,7 +112,7 @@ impl<B: Send + Sync, K: Key + Storable, O: Operator<K, Saved: Storable>, D: Down
                 }
             }
         }
-        self.repartition(self.tactics.partitions(
+        self.repartition(self.partitioning.wanted(
             self.partitions.len(),
             || entries.len(),
             &self.run,

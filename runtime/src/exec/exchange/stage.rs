@@ -4,17 +4,18 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::combining::Combining;
 use super::outlet::{Books, Reporter};
+use super::partitioning::Partitioning;
 use super::piece::Piece;
 use super::round::Waiting;
-use super::tactics::Tactics;
 use super::{Exchange, KeyBy, Partition, Shared};
 use crate::aggregate::Arrival;
 use crate::exec::dispatch::Dispatcher;
 use crate::exec::{Downstream, Nature, Order, Run, Stage, Timing};
 use crate::operator::{Key, Operator};
 use crate::plan::{Plan, Step};
-use crate::{Error, Summary, Timestamp};
+use crate::{Error, Timestamp};
 
 /// A `key_by` and the stages that it keys, as one stage.
 pub struct Keyed<B, K, O> {
@@ -51,8 +52,8 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
             size_of::<O::In>()
         );
         let feeding = match O::MAY_COMBINE && self.operator.combines() {
-            true if O::WHOLE_PANES => {
-                "each key's records are taken in arrival order, since grouping could change the result; with a max_delay, a chunk's thread folds the windows that start within it"
+            true if !O::MERGES_PARTS => {
+                "each key's records are taken in arrival order, since grouping could change the result; each chunk's thread lists them by window and key"
             }
             true => {
                 "chunks are pre-aggregated while that shrinks them, since no grouping can change the result"
@@ -96,8 +97,10 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
     ) -> Result<Exchange<B, K, O, D>, Error> {
         self.operator.check()?;
         input.check_time_moves(self.needs_moving_time)?;
-        let tactics = Tactics::new(&self.operator, input, run);
-        let count = tactics.partitions(1, || 0, run);
+        let appetite = down.appetite();
+        let combining = Combining::new(&self.operator, input.lead, appetite);
+        let partitioning = Partitioning::new::<K, O>();
+        let count = partitioning.wanted(1, || 0, run);
         let partitions = (0..count)
             .map(|_| Partition::new(self.operator.state(Timestamp::MIN)))
             .collect();
@@ -108,8 +111,8 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
         let shared = Arc::new(Shared {
             key_by: self.key_by,
             operator: self.operator,
-            forwards_watermarks: down.appetite().watermarks,
-            lead: input.lead.unwrap_or(i64::MAX),
+            forwards_watermarks: appetite.watermarks,
+            lead: input.lead,
             key: PhantomData,
         });
         Ok(Exchange {
@@ -124,14 +127,11 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
             watermark: Timestamp::MIN,
             waiting: Waiting::new(),
             spare: Vec::new(),
-            tactics,
+            combining,
+            partitioning,
             has_halted: false,
             down,
-            books: Books {
-                summary: Summary::default(),
-                reporter,
-                watermark: Timestamp::MIN,
-            },
+            books: Books::new(reporter),
             dispatcher: Dispatcher::new(run),
             run: Rc::clone(run),
         })

@@ -16,6 +16,8 @@ pub(super) struct Reader<S> {
     /// For each lane, the origin of its next chunk; `None` once it has ended.
     pub(super) lanes: Vec<Option<Origin>>,
     last_lane: usize,
+    /// The most that the source has said remains, in its own unit.
+    size: u64,
     pub(super) is_live: bool,
     is_finishing: bool,
     #[cfg(feature = "progress")]
@@ -82,6 +84,7 @@ impl<S: Source> Reader<S> {
             run: Rc::clone(run),
             lanes,
             last_lane: 0,
+            size: 0,
             is_live,
             is_finishing: false,
             #[cfg(feature = "progress")]
@@ -102,9 +105,16 @@ impl<S: Source> Reader<S> {
                 self.lanes.fill(None);
             }
         }
+        let remaining = self.source.remaining();
+        if let Some(left) = remaining {
+            self.size = self.size.max(left);
+            self.run
+                .to_come
+                .set(left as f64 / (self.size - left).max(1) as f64);
+        }
         #[cfg(feature = "progress")]
         if let Some((bar, number)) = self.run.bar.as_ref().zip(self.number_in_bar) {
-            bar.note(number, self.source.remaining());
+            bar.note(number, remaining);
         }
         let Some(next) = &mut self.lanes[lane] else {
             return Ok(Next::End);

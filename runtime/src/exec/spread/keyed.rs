@@ -55,10 +55,12 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     type In = O::In;
     type Part = O::Part;
     type Out = Row<K, LoadOf<K, O>>;
-    type State = ();
+    /// It stays empty.
+    type State = O::State;
     type Saved = ();
 
-    const MAY_COMBINE: bool = O::MAY_COMBINE && !O::WHOLE_PANES;
+    const MAY_COMBINE: bool = O::MAY_COMBINE && O::MERGES_PARTS;
+
     const PASSES_PARTS_ON: bool = true;
 
     fn identify(&self, _: &mut Identity) {}
@@ -67,7 +69,9 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         self.operator.describe()
     }
 
-    fn state(&self, _: Timestamp) {}
+    fn state(&self, watermark: Timestamp) -> O::State {
+        self.operator.state(watermark)
+    }
 
     #[inline]
     fn carry(&self, record: O::Record) -> O::In {
@@ -77,7 +81,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     #[inline]
     fn record(
         &self,
-        (): &mut (),
+        _: &mut O::State,
         key: &K,
         value: O::In,
         arrival: Arrival,
@@ -86,11 +90,11 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         out.emit(Row::new(key, Load::Record(value)), arrival.time)
     }
 
-    fn advance(&self, (): &mut (), _: Timestamp, _: &mut impl Output<K, Self::Out>) -> Flow {
+    fn advance(&self, _: &mut O::State, _: Timestamp, _: &mut impl Output<K, Self::Out>) -> Flow {
         Ok(())
     }
 
-    fn due(&self, (): &()) -> Timestamp {
+    fn due(&self, _: &O::State) -> Timestamp {
         Timestamp::MAX
     }
 
@@ -98,15 +102,15 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
         self.operator.grain(watermark)
     }
 
-    fn len(&self, (): &()) -> usize {
+    fn len(&self, _: &O::State) -> usize {
         0
     }
 
-    fn prefetch(&self, (): &()) {}
+    fn prefetch(&self, _: &O::State) {}
 
-    fn export(&self, (): (), _: &mut Vec<Entry<K, ()>>) {}
+    fn export(&self, _: O::State, _: &mut Vec<Entry<K, ()>>) {}
 
-    fn import(&self, (): &mut (), _: Entry<K, ()>) {}
+    fn import(&self, _: &mut O::State, _: Entry<K, ()>) {}
 
     fn combines(&self) -> bool {
         self.has_whole_chunks && self.operator.combines()
@@ -118,19 +122,19 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     }
 
     #[inline]
-    fn new_part(&self) -> O::Part {
-        self.operator.new_part()
+    fn new_part(&self, state: &mut O::State) -> O::Part {
+        self.operator.new_part(state)
     }
 
     #[inline]
-    fn add_to_part(&self, part: &mut O::Part, value: O::In, time: Timestamp) {
-        self.operator.add_to_part(part, value, time);
+    fn add_to_part(&self, part: &mut O::Part, value: O::In) {
+        self.operator.add_to_part(part, value);
     }
 
     #[inline]
     fn part(
         &self,
-        (): &mut (),
+        _: &mut O::State,
         key: &K,
         part: (O::Part, u32),
         first: Arrival,
@@ -314,8 +318,6 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
     fn import(&self, state: &mut O::State, entry: Entry<K, O::Saved>) {
         self.0.import(state, entry);
     }
-
-    fn new_part(&self) {}
 }
 
 /// Puts each result's turn beside it.
@@ -393,8 +395,8 @@ impl<T, P: Push<T>> Push<(Turn, T)> for Ticketing<P> {
         self.out.start();
     }
 
-    fn seal(&mut self) {
-        self.out.seal();
+    fn seal(&mut self, records: usize) {
+        self.out.seal(records);
     }
 }
 

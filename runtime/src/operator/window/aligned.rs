@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use super::frames::Frames;
-use super::rules::{Acc, Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
+use super::rules::{Acc, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use super::{FiringPolicy, Grid};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::Flow;
@@ -302,7 +302,9 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     type State = Store<W>;
     type Saved = (Window, CellOf<W>);
     const MAY_COMBINE: bool = W::MAY_COMBINE;
-    const WHOLE_PANES: bool = W::WHOLE_PANES;
+    const MERGES_PARTS: bool = W::MERGES_PARTS;
+    const COUNTS_LATE: bool = !W::Late::FAILS;
+    const PANES_STAND_ALONE: bool = W::Late::FAILS;
 
     fn identify(&self, identity: &mut Identity) {
         self.grid.identify(identity);
@@ -417,13 +419,13 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     }
 
     #[inline]
-    fn new_part(&self) -> Self::Part {
-        Cell::new(self.rules.reducer().create())
+    fn new_part(&self, store: &mut Store<W>) -> Self::Part {
+        self.rules.open(&mut store.scratch)
     }
 
     #[inline(always)]
-    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, time: Timestamp) {
-        self.rules.combine(&mut part.acc, value, time);
+    fn add_to_part(&self, part: &mut Self::Part, value: In<W>) {
+        self.rules.combine(&mut part.acc, value);
     }
 
     fn adopt(
@@ -435,6 +437,15 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         if let Some(frame) = self.frame(store, time) {
             store.frames.adopt(frame, parts);
         }
+    }
+
+    fn lend_pane(
+        &self,
+        store: &mut Store<W>,
+        time: Timestamp,
+    ) -> Option<Table<W::Key, (u64, Self::Part)>> {
+        self.frame(store, time)
+            .map(|frame| store.frames.lend(frame))
     }
 
     #[inline(always)]

@@ -100,6 +100,12 @@ impl<K: Key, C> Frames<K, C> {
         }
     }
 
+    /// Leaves a frame empty, and gives its table.
+    pub(super) fn lend(&mut self, index: usize) -> Table<K, (u64, C)> {
+        self.cells -= self.frames[index].cells.len();
+        std::mem::take(&mut self.frames[index].cells)
+    }
+
     /// Takes a frame out, and gives `each` its keys, ranks and cells in order of rank.
     #[inline]
     pub(super) fn close(&mut self, index: usize, mut each: impl FnMut(&K, u64, C) -> Flow) -> Flow {

@@ -125,18 +125,10 @@ pub trait WindowRules: Send + Sync + Sized {
     type Late: OnLate<In<Self>, Self::Result>;
 
     /// Whether records may be folded into parts on their way, if each window fires once.
-    const MAY_COMBINE: bool = Self::Policy::AT_END
-        && match Self::WHOLE_PANES {
-            false => !Self::Late::KEEPS,
-            // Memory that one thread allocates and another frees costs more than is gained.
-            true => {
-                Self::Reducer::RUNS_AHEAD
-                    && Self::Late::FAILS
-                    && !std::mem::needs_drop::<Acc<Self>>()
-            }
-        };
-    /// See [`Operator::WHOLE_PANES`](crate::operator::Operator::WHOLE_PANES).
-    const WHOLE_PANES: bool = !matches!(Self::Reducer::REGROUP, Regroup::Exact);
+    const MAY_COMBINE: bool =
+        Self::Policy::AT_END && Self::Reducer::RUNS_AHEAD && !Self::Late::KEEPS;
+    /// See [`Operator::MERGES_PARTS`](crate::operator::Operator::MERGES_PARTS).
+    const MERGES_PARTS: bool = matches!(Self::Reducer::REGROUP, Regroup::Exact);
 
     /// The reducer.
     fn reducer(&self) -> &Self::Reducer;
@@ -176,11 +168,13 @@ pub trait WindowRules: Send + Sync + Sized {
 
     /// Adds a record to a part.
     #[inline(always)]
-    fn combine(&self, part: &mut Acc<Self>, value: In<Self>, time: Timestamp) {
-        let added = self
-            .reducer()
-            .add(part, value, Arrival { time, position: 0 });
-        added.expect("a fold that runs ahead cannot fail within a chunk");
+    fn combine(&self, part: &mut Acc<Self>, value: In<Self>) {
+        let unread = Arrival {
+            time: Timestamp::MIN,
+            position: 0,
+        };
+        let added = self.reducer().add(part, value, unread);
+        added.expect("a fold that runs ahead cannot fail");
     }
 
     /// An empty window.

@@ -249,8 +249,6 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
         let (reducer, watermark) = (self.rules.reducer(), state.windows.watermark);
-        // An overflow here is reported in its key's turn, like one in the total.
-        let mut overflows = Vec::new();
         while let Some(pane) = state
             .open_panes
             .first()
@@ -258,34 +256,30 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         {
             let start = state.open_panes[pane].window.start;
             state.open_panes.close(pane, |key, rank, acc| {
-                if let Err(overflow) = state.tracks.of(key, rank).add(reducer, start, acc) {
-                    overflows.push((key.clone(), overflow));
-                }
+                state.tracks.close_pane(reducer, (key, rank), (start, acc));
                 Ok(())
             })?;
         }
-        state.tracks.visit(next_start, |key, rank, track| {
-            let spot = Spot {
-                key,
-                window,
-                watermark,
-            };
-            out.turn(window.last(), rank);
-            let total = match overflows.iter().find(|(other, _)| other == key) {
-                Some(&(_, overflow)) => Err(overflow),
-                None => track.total_from(reducer, window.start),
-            };
-            let Some(total) = total.map_err(|overflow| spot.overflow(overflow, out))? else {
-                return Ok(());
-            };
-            self.rules.fire_last(
-                spot,
-                total,
-                (Firing::OnTime, window.last()),
-                &mut state.windows.scratch,
-                out,
-            )
-        })
+        state
+            .tracks
+            .total(reducer, [window.start, next_start], |key, rank, total| {
+                let spot = Spot {
+                    key,
+                    window,
+                    watermark,
+                };
+                out.turn(window.last(), rank);
+                let Some(total) = total.map_err(|overflow| spot.overflow(overflow, out))? else {
+                    return Ok(());
+                };
+                self.rules.fire_last(
+                    spot,
+                    total,
+                    (Firing::OnTime, window.last()),
+                    &mut state.windows.scratch,
+                    out,
+                )
+            })
     }
 }
 
@@ -305,8 +299,9 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     type Out = Out<W>;
     type State = State<W>;
     type Saved = Saved<Acc<W>, CellOf<W>>;
-    const MAY_COMBINE: bool = W::MAY_COMBINE;
-    const WHOLE_PANES: bool = W::WHOLE_PANES;
+    const MAY_COMBINE: bool = W::MAY_COMBINE && Self::MAY_USE_PANES;
+    const MERGES_PARTS: bool = W::MERGES_PARTS;
+    const COUNTS_LATE: bool = !W::Late::FAILS;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add(
@@ -482,13 +477,13 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     }
 
     #[inline]
-    fn new_part(&self) -> Self::Part {
+    fn new_part(&self, _: &mut State<W>) -> Self::Part {
         self.rules.reducer().create()
     }
 
     #[inline(always)]
-    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, time: Timestamp) {
-        self.rules.combine(part, value, time);
+    fn add_to_part(&self, part: &mut Self::Part, value: In<W>) {
+        self.rules.combine(part, value);
     }
 
     fn adopt(
@@ -500,6 +495,15 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         if let Some(frame) = self.search(state, self.panes.number(time), time) {
             state.open_panes.adopt(frame, parts);
         }
+    }
+
+    fn lend_pane(
+        &self,
+        state: &mut State<W>,
+        time: Timestamp,
+    ) -> Option<Table<W::Key, (u64, Self::Part)>> {
+        self.search(state, self.panes.number(time), time)
+            .map(|frame| state.open_panes.lend(frame))
     }
 
     #[inline(always)]

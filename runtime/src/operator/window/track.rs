@@ -37,6 +37,21 @@ impl<A> Track<A> {
         (self.older, self.newer_total) = (0, None);
     }
 
+    /// Starts loading the panes that the next window will read and write.
+    #[inline(always)]
+    pub(super) fn fetch_ends(&self) {
+        if let Some((oldest, newest)) = self.panes.front().zip(self.panes.back()) {
+            fetch(std::ptr::from_ref(oldest).wrapping_add(1));
+            fetch(oldest);
+            fetch(newest);
+            fetch(
+                std::ptr::from_ref(newest)
+                    .wrapping_add(2)
+                    .wrapping_byte_sub(1),
+            );
+        }
+    }
+
     /// Whether a pane starts at or after `start`.
     #[inline]
     pub(super) fn reaches(&self, start: Timestamp) -> bool {
@@ -127,8 +142,6 @@ impl<A> Track<A> {
         if self.older == 0 {
             return Ok(newer);
         }
-        // All keys' panes together seldom fit the cache, and the next windows read on from here.
-        fetch(std::ptr::from_ref(&self.panes[0]).wrapping_byte_add(64));
         let mut total = reducer.copy(&self.panes[0].1);
         newer.map_or(Ok(()), |newer| reducer.merge(&mut total, newer))?;
         Ok(Some(total))

@@ -65,7 +65,7 @@ impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
                 Next::End => progress = Progress::Done,
             }
         }
-        piece.seal();
+        piece.seal(places);
         self.reader.run.status().summary.records_in += rows_read.into_inner();
         Ok((progress, piece))
     }

@@ -1,0 +1,133 @@
+//! When pieces combine, and how large they are then. Neither changes the output.
+
+use crate::exec::{Ahead, Appetite, CACHED, Run, Strategy};
+use crate::operator::Operator;
+
+/// Combining is given up after this many records in a row of which it left the partitions over two
+/// thirds to take one by one.
+const POOR_RECORDS: usize = 8 * CACHED;
+/// Or over this many of one piece, whose tables then do not fit the cache.
+const MOST_ROWS: usize = 1 << 17;
+const FIRST_CHUNK: usize = 4 * CACHED;
+/// A piece should have this many records for each part that it leaves them.
+const RECORDS_PER_PART: usize = 48;
+/// And this many for each row at its edge.
+const RECORDS_PER_EDGE: f64 = 16.0;
+/// Firing panes pays if no more records than this fall in a chunk's *edge*, before its first whole pane.
+const MOST_AT_EDGE: f64 = 250_000.0;
+/// The results of a piece may outgrow a chunk of the next stage so many times.
+const RESULT_CHUNKS: usize = 16;
+
+pub(super) struct Combining {
+    may_combine: bool,
+    /// Lists cannot be cut up for several partitions.
+    makes_lists: bool,
+    /// How many pieces to scatter before combining is tried again, and how many the next time.
+    pause: usize,
+    next_pause: usize,
+    poor_records: usize,
+    /// The records that a piece should have, to shrink well and to have a small edge.
+    to_shrink: usize,
+    /// Zero while edges are too large.
+    to_span: usize,
+    /// Records, and how often they have moved the watermark by the length of an edge.
+    pace: (usize, f64),
+    /// Set if a piece may fire panes, to the most results that it should have.
+    most_results: Option<usize>,
+    /// The records that would give so many.
+    largest_chunk: usize,
+}
+
+impl Combining {
+    /// `down` is the next stage's. If it heeds watermarks, results cannot go to it in one piece.
+    pub(super) fn new<K, O: Operator<K>>(operator: &O, lead: Option<i64>, down: Appetite) -> Self {
+        let may_fire = O::PANES_STAND_ALONE
+            && lead.is_some()
+            && !down.watermarks
+            && down.ahead == Ahead::Other;
+        Self {
+            may_combine: O::MAY_COMBINE && operator.combines(),
+            makes_lists: !O::MERGES_PARTS,
+            pause: 0,
+            next_pause: 256,
+            poor_records: 0,
+            to_shrink: FIRST_CHUNK,
+            to_span: 0,
+            pace: (0, 0.0),
+            most_results: may_fire.then(|| down.chunk.saturating_mul(RESULT_CHUNKS)),
+            largest_chunk: usize::MAX,
+        }
+    }
+
+    pub(super) fn may_fire(&self) -> bool {
+        self.most_results.is_some()
+    }
+
+    /// Whether pieces do, or would do, work that they can do only for one partition.
+    pub(super) fn wants_one_partition(&self) -> bool {
+        self.chunk(true).is_some() && self.may_fire() && self.to_span > 0
+    }
+
+    fn can_combine(&self, has_one_partition: bool) -> bool {
+        self.may_combine && (has_one_partition || !self.makes_lists)
+    }
+
+    /// The most records that a piece should have, if pieces combine just now.
+    pub(super) fn chunk(&self, has_one_partition: bool) -> Option<usize> {
+        let chunk = self.to_shrink.max(self.to_span).min(self.largest_chunk);
+        (self.can_combine(has_one_partition) && self.pause == 0).then_some(chunk.max(CACHED))
+    }
+
+    /// Whether the next piece should combine.
+    pub(super) fn next(&mut self, has_one_partition: bool, run: &Run) -> bool {
+        let is_wanted = match run.tuning.strategy {
+            None => self.pause == 0,
+            Some(strategy) => strategy == Strategy::Combine || run.roll(2) == Some(0),
+        };
+        self.pause = self.pause.saturating_sub(1);
+        is_wanted && self.can_combine(has_one_partition)
+    }
+
+    /// Notes that a piece of `records` that combined has left the partitions `rows` to take one by one.
+    pub(super) fn combined(&mut self, records: usize, rows: usize) {
+        if rows * 3 <= records * 2 && rows <= MOST_ROWS {
+            self.poor_records = 0;
+            self.to_shrink = (rows * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);
+        } else if self.pause == 0 {
+            self.poor_records += records;
+        }
+        if self.poor_records >= POOR_RECORDS {
+            (self.poor_records, self.pause, self.to_shrink) = (0, self.next_pause, FIRST_CHUNK);
+            self.next_pause = (self.next_pause * 4).min(1 << 12);
+        }
+    }
+
+    /// Notes that a piece of `records` has made `results` itself.
+    pub(super) fn fired(&mut self, records: usize, results: usize) {
+        if let Some(most) = self.most_results.filter(|_| results > 0) {
+            self.largest_chunk = records.saturating_mul(most) / results;
+        }
+    }
+
+    /// Notes that `records` have moved the watermark by `edges` times the length of an edge, and
+    /// that the stage has had `so_far` in all.
+    pub(super) fn moved(&mut self, records: usize, edges: f64, so_far: u64, run: &Run) {
+        self.pace = (self.pace.0 + records, self.pace.1 + edges);
+        if self.pace.0 < 4 * CACHED {
+            return;
+        }
+        let (records, edges) = std::mem::take(&mut self.pace);
+        let at_edge = records as f64 / edges;
+        // Every thread needs a few chunks, each several edges long.
+        let fair_edge = so_far as f64 * run.to_come.get() / (8 * run.pool.threads()) as f64;
+        let most = if self.to_span > 0 {
+            2.0 * MOST_AT_EDGE
+        } else {
+            MOST_AT_EDGE.min(fair_edge)
+        };
+        self.to_span = match at_edge <= most {
+            true => ((at_edge * RECORDS_PER_EDGE) as usize).max(16 * CACHED),
+            false => 0,
+        };
+    }
+}

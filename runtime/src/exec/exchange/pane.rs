@@ -1,0 +1,190 @@
+//! What a chunk has of one pane: each key's part or, if parts cannot be merged, its records listed by key.
+
+use std::convert::Infallible;
+
+use crate::Timestamp;
+use crate::aggregate::Arrival;
+use crate::flow::Flow;
+use crate::hints::{fetch, fetch_to_write};
+use crate::operator::{Key, Operator, Output, Table};
+
+pub(super) const NO_PANE: u64 = u64::MAX;
+
+#[repr(align(64))]
+pub(super) struct Pane<K, O: Operator<K>> {
+    pub(super) number: u64,
+    /// Counted only for an operator that counts late records.
+    pub(super) records: u32,
+    /// The time of its first record, and that record's position in the piece.
+    pub(super) time: Timestamp,
+    pub(super) index: u32,
+    /// Each key's first position in the piece, and its part.
+    pub(super) parts: Table<K, (u64, O::Part)>,
+    /// In place of parts: each key's first position, and the records with their keys' slots.
+    keys: Table<K, u32>,
+    list: Vec<(u32, O::In)>,
+}
+
+impl<K, O: Operator<K>> Default for Pane<K, O> {
+    fn default() -> Self {
+        Self {
+            number: NO_PANE,
+            records: 0,
+            time: Timestamp::MIN,
+            index: 0,
+            parts: Table::default(),
+            keys: Table::default(),
+            list: Vec::new(),
+        }
+    }
+}
+
+impl<K: Key, O: Operator<K>> Pane<K, O> {
+    /// Finds a key, for a record that is to be added. A new one takes a position from `len`.
+    #[inline(always)]
+    pub(super) fn seat(
+        &mut self,
+        (operator, state): (&O, &mut O::State),
+        (hash, key): (u64, &K),
+        len: &mut u32,
+    ) -> Seat<'_, K, O> {
+        let mut take_position = move || std::mem::replace(len, *len + 1);
+        if !O::MERGES_PARTS {
+            let (slot, _) = self.keys.hashed_entry(hash, key, take_position);
+            return Seat::Listed(slot as u32, &mut self.list);
+        }
+        if O::COUNTS_LATE {
+            self.records += 1;
+        }
+        let create = move || (take_position().into(), operator.new_part(state));
+        Seat::Part(&mut self.parts.hashed_entry(hash, key, create).1.1)
+    }
+
+    /// Puts it among `panes`, in order of position.
+    pub(super) fn file(self, panes: &mut Vec<Self>) {
+        panes.insert(
+            panes.partition_point(|other| other.index < self.index),
+            self,
+        );
+    }
+
+    /// Gives `next` its index, which is in this core's cache and is seldom needed again.
+    pub(super) fn pass_index_to(&mut self, next: &mut Self) {
+        match O::MERGES_PARTS {
+            true => next.parts.trade_index(&mut self.parts),
+            false => next.keys.trade_index(&mut self.keys),
+        }
+    }
+
+    /// Empties its parts through `each`, with positions that count from `base`. A pane is late as a whole,
+    /// so its first part can answer for all its records.
+    #[inline]
+    pub(super) fn drain(
+        &mut self,
+        base: u64,
+        mut each: impl FnMut(&K, (O::Part, u32), Arrival) -> Flow,
+    ) -> Flow {
+        let (time, mut records) = (self.time, self.records);
+        self.parts.drain(|key, (index, part)| {
+            let position = base + index;
+            each(
+                key,
+                (part, std::mem::take(&mut records)),
+                Arrival { time, position },
+            )
+        })
+    }
+
+    /// Gives the operator all that it holds, if that can be done at once. Returns how many keys had
+    /// to be looked up.
+    #[inline(never)]
+    pub(super) fn hand_over(&mut self, operator: &O, state: &mut O::State, base: u64) -> usize {
+        if O::MERGES_PARTS {
+            if base > 0 {
+                self.parts
+                    .slots()
+                    .iter_mut()
+                    .for_each(|(_, (rank, _))| *rank += base);
+            }
+            operator.adopt(state, self.time, &mut self.parts);
+            return self.parts.len();
+        }
+        let looked_up = self.keys.len();
+        let Some(mut parts) = operator.lend_pane(state, self.time) else {
+            return self.list.len();
+        };
+        let is_new = parts.len() == 0;
+        // Each key's position gives way to its slot among the parts.
+        for (key, index) in self.keys.slots() {
+            let mut create = || (base + u64::from(*index), operator.new_part(state));
+            *index = if is_new {
+                parts.push(key, create())
+            } else {
+                parts.entry(key, create).0
+            } as u32;
+        }
+        let (slots, entries, mut list) = (self.keys.slots(), parts.slots(), self.list.drain(..));
+        while let Some((key, value)) = list.next() {
+            fetch(list.as_slice().as_ptr().wrapping_byte_add(1024));
+            operator.add_to_part(&mut entries[slots[key as usize].1 as usize].1.1, value);
+        }
+        drop(list);
+        operator.adopt(state, self.time, &mut parts);
+        self.clear();
+        looked_up
+    }
+
+    /// Feeds one by one what could not be [handed over](Self::hand_over).
+    #[inline(never)]
+    pub(super) fn feed(
+        &mut self,
+        operator: &O,
+        state: &mut O::State,
+        base: u64,
+        out: &mut impl Output<K, O::Out>,
+    ) -> Flow {
+        if O::MERGES_PARTS {
+            return self.drain(0, |key, part, first| {
+                operator.part(state, key, part, first, out)
+            });
+        }
+        for (slot, value) in self.list.drain(..) {
+            let (key, &index) = self.keys.get(slot as usize);
+            let first = Arrival {
+                time: self.time,
+                position: base + u64::from(index),
+            };
+            operator.record(state, key, value, first, out)?;
+        }
+        self.clear();
+        Ok(())
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.list.clear();
+        let Ok(()) = match O::MERGES_PARTS {
+            true => self.parts.drain::<Infallible>(|_, _| Ok(())),
+            false => self.keys.drain::<Infallible>(|_, _| Ok(())),
+        };
+    }
+}
+
+/// Where a record goes in its pane. The key is read first, since the value uses the record up.
+pub(super) enum Seat<'a, K, O: Operator<K>> {
+    Part(&'a mut O::Part),
+    Listed(u32, &'a mut Vec<(u32, O::In)>),
+}
+
+impl<K, O: Operator<K>> Seat<'_, K, O> {
+    #[inline(always)]
+    pub(super) fn fill(self, operator: &O, value: O::In) {
+        match self {
+            Self::Part(part) if O::MERGES_PARTS => operator.add_to_part(part, value),
+            Self::Listed(slot, list) if !O::MERGES_PARTS => {
+                fetch_to_write(list.as_ptr_range().end.wrapping_byte_add(512));
+                list.push((slot, value));
+            }
+            _ => unreachable!(),
+        }
+    }
+}

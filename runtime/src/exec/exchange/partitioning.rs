@@ -1,0 +1,158 @@
+//! How many partitions a keyed stage has. That never changes the output.
+
+use std::mem::needs_drop;
+use std::time::Duration;
+
+use crate::exec::{CACHED, Run};
+use crate::operator::Operator;
+
+/// Above this many pieces of state, one partition no longer fits the processor's caches.
+const CACHED_STATE: usize = 1 << 17;
+/// How many partitions a large state is cut into, so that each fits.
+const MANY_PARTITIONS: usize = 128;
+/// What several partitions cost over one, in nanoseconds: for each record, and for each result
+/// that has to be put back in order.
+const RECORD_NANOS: f64 = 2.0;
+const RESULT_NANOS: f64 = 10.0;
+/// For a result that owns memory, which another thread must then free.
+const OWNING_RESULT_NANOS: f64 = 50.0;
+/// From this many nanoseconds a record, that is nothing beside an even share for each thread.
+const HEAVY_NANOS: f64 = 200.0;
+/// From this many, it may be worth several partitions, and pieces are asked for until that is known.
+const PROMISING_NANOS: f64 = 9.0;
+/// How long the operator is timed before it is judged. That should take in a few firings.
+const SAMPLE: Duration = Duration::from_millis(4);
+
+/// What some pieces cost with one partition.
+#[derive(Default)]
+pub(super) struct Sample {
+    pub(super) records: usize,
+    pub(super) results: usize,
+    /// To fill them.
+    pub(super) parallel: Duration,
+    /// For the partition, and all that follows it.
+    pub(super) serial: Duration,
+}
+
+pub(super) struct Partitioning {
+    has_keys: bool,
+    /// Putting a result for each record back in order would cost more than the cache misses that it saves.
+    emits_at_once: bool,
+    result_nanos: f64,
+    sample: Sample,
+    /// Of late, how many records were pushed directly and how long that took, with all that inlines.
+    direct: (usize, Duration),
+    is_heavy: bool,
+    /// Whether the last sample found the one partition to be the bottleneck.
+    is_slow: bool,
+    /// Whether pieces fire panes, given one partition. That shares the work out at less cost.
+    pieces_fire: bool,
+}
+
+impl Partitioning {
+    pub(super) fn new<K, O: Operator<K>>() -> Self {
+        Self {
+            has_keys: size_of::<K>() > 0,
+            emits_at_once: O::EMITS_AT_ONCE,
+            result_nanos: if needs_drop::<O::Out>() {
+                OWNING_RESULT_NANOS
+            } else {
+                RESULT_NANOS
+            },
+            sample: Sample::default(),
+            direct: (0, Duration::ZERO),
+            is_heavy: false,
+            is_slow: false,
+            pieces_fire: false,
+        }
+    }
+
+    /// Whether it wants pieces, whatever the stopwatch says. Rows in one let an operator look ahead.
+    pub(super) fn wants_pieces(&self, count: usize, state: impl FnOnce() -> usize) -> bool {
+        count > 1
+            || (self.has_keys && self.serial_nanos() > PROMISING_NANOS)
+            || (self.emits_at_once && state() > CACHED_STATE / 2)
+    }
+
+    /// The most records that a piece should scatter to `count` partitions.
+    pub(super) fn chunk(count: usize) -> usize {
+        if count >= MANY_PARTITIONS {
+            8 * CACHED
+        } else {
+            CACHED
+        }
+    }
+
+    /// When pieces start to fire panes, one partition gets a new trial.
+    pub(super) fn note(&mut self, pieces_fire: bool) {
+        if pieces_fire && !self.pieces_fire && !self.is_heavy {
+            (self.sample, self.is_slow) = (Sample::default(), false);
+        }
+        self.pieces_fire = pieces_fire;
+    }
+
+    /// Notes a round of the one partition.
+    pub(super) fn fed_one(&mut self, round: Sample, run: &Run) {
+        let sample = &mut self.sample;
+        sample.records += round.records;
+        sample.results += round.results;
+        sample.parallel += round.parallel;
+        sample.serial += round.serial;
+        let serial = self.serial_nanos();
+        self.is_heavy = serial > HEAVY_NANOS;
+        let enough = match (self.is_heavy, self.pieces_fire) {
+            (true, _) => SAMPLE / 8,
+            // The first pieces are too small to fire much.
+            (_, true) => SAMPLE * 4,
+            _ => SAMPLE,
+        };
+        if self.sample.serial >= enough {
+            let Sample {
+                records,
+                results,
+                parallel,
+                ..
+            } = std::mem::take(&mut self.sample);
+            let apart =
+                (parallel.as_nanos() as f64 + results as f64 * self.result_nanos) / records as f64;
+            self.is_slow =
+                (apart + serial + RECORD_NANOS) / (run.pool.threads() as f64) < 0.95 * serial;
+        }
+    }
+
+    /// Notes that the one partition has had `records` pushed directly.
+    pub(super) fn pushed(&mut self, records: usize, time: Duration) {
+        if self.direct.1 > SAMPLE {
+            self.direct = (self.direct.0 / 2, self.direct.1 / 2);
+        }
+        self.direct = (self.direct.0 + records, self.direct.1 + time);
+    }
+
+    /// What a record costs the one partition. Rows from another core may cost it more than the
+    /// direct way does in all.
+    fn serial_nanos(&self) -> f64 {
+        let each = |records: usize, time: Duration| time.as_nanos() as f64 / records.max(1) as f64;
+        let from_pieces = each(self.sample.records, self.sample.serial);
+        match self.direct {
+            (0, _) => from_pieces,
+            (records, time) => from_pieces.min(each(records, time)),
+        }
+    }
+
+    /// How many partitions there should be, when there are `count` with `state` pieces of state.
+    pub(super) fn wanted(&self, count: usize, state: impl FnOnce() -> usize, run: &Run) -> usize {
+        let threads = run.pool.threads();
+        match run.tuning.partitions {
+            Some(forced) => forced.max(1),
+            None if !self.has_keys || count >= MANY_PARTITIONS => count,
+            None if !self.emits_at_once && state() > CACHED_STATE => {
+                MANY_PARTITIONS.max(2 * threads)
+            }
+            None if count == 1 && self.is_slow && threads > 1 => {
+                threads * if self.is_heavy { 8 } else { 1 }
+            }
+            None if self.pieces_fire && !self.is_slow => 1,
+            None => count,
+        }
+    }
+}
