@@ -37,6 +37,7 @@ impl<V: Distinct + ?Sized> Fold<V> for CountDistinct {
     type Acc = HashSet<V::Owned, RandomState>;
     type Out = u64;
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     #[inline]
     fn create(&self) -> Self::Acc {
@@ -81,6 +82,7 @@ impl<N: Number> Fold<N> for DistinctFloats {
     type Acc = HashSet<u64, RandomState>;
     type Out = u64;
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     #[inline]
     fn create(&self) -> Self::Acc {

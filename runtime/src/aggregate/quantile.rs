@@ -143,6 +143,7 @@ impl<N: Number> Fold<N> for QuantileAt {
     type Acc = RefCell<Sample>;
     type Out = f64;
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add("the quantile", self.0);

@@ -65,15 +65,11 @@ impl<T> Ty<T, 1> {
 
 /// Methods on the witness of the records.
 impl<T> Ty<T> {
-    pub fn reduce<V, O: Fn(V) -> T, F>(
-        self,
-        own: O,
-        function: F,
-    ) -> Reduce<V, O, impl Fn(T, T) -> Result<T, Overflow> + Send + Sync>
+    pub fn reduce<V, O: Fn(V) -> T, F>(self, own: O, function: F) -> Reduce<V, O, F>
     where
         F: Fn(T, T) -> T + Send + Sync,
     {
-        Reduce::new(own, move |so_far, next| Ok(function(so_far, next)))
+        Reduce::new(own, function)
     }
 
     /// The record that `own` would make a `T` of.

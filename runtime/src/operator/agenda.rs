@@ -5,9 +5,8 @@
 //! goes through all its keys and makes a new plan. A plan takes in most keys that are due at all,
 //! so its cost is shared among them.
 
-use super::timers::{Timer, Timers};
+use super::timers::{Timer, Timers, sort_until};
 use crate::Timestamp;
-use crate::radix::sort_by_word;
 
 /// A horizon that takes in all but what waits for the end of the input.
 const FAR: Timestamp = Timestamp::MAX.minus(1);
@@ -133,34 +132,7 @@ impl Agenda {
             FAR.min(*sample.select_nth_unstable(three_quarters).1)
         };
         self.horizon = horizon.max(watermark);
-        let mut kept = 0;
-        for index in 0..timers.len() {
-            // `retain` would branch, unpredictably.
-            timers[kept] = timers[index];
-            kept += usize::from(timers[index].time <= self.horizon);
-        }
-        timers.truncate(kept);
-        sort_by_word(timers, &mut self.scratch, |timer| timer.time.as_word());
-        // Slots are nearly in order of rank, so ties seldom need to move.
-        let mut sorted = 1;
-        while let Some(found) = timers.get(sorted - 1..).and_then(|rest| {
-            rest.windows(2)
-                .position(|pair| (pair[0].time == pair[1].time) & (pair[0].rank > pair[1].rank))
-        }) {
-            let (at, time) = (sorted + found, timers[sorted + found].time);
-            let start = at
-                - timers[..at]
-                    .iter()
-                    .rev()
-                    .take_while(|timer| timer.time == time)
-                    .count();
-            sorted = at
-                + timers[at..]
-                    .iter()
-                    .take_while(|timer| timer.time == time)
-                    .count();
-            timers[start..sorted].sort_unstable_by_key(|timer| timer.rank);
-        }
+        sort_until(timers, &mut self.scratch, self.horizon);
         self.due = timers
             .first()
             .map_or(self.horizon.plus(1), |timer| timer.time);

@@ -14,12 +14,17 @@ use crate::{Error, Timestamp};
 pub struct Expiring<L> {
     logic: L,
     ttl: Duration,
+    nanos: i64,
 }
 
 impl<L> Expiring<L> {
     /// Gives `logic`'s keys the lifetime `ttl`.
     pub fn new(logic: L, ttl: Duration) -> Self {
-        Self { logic, ttl }
+        Self {
+            logic,
+            ttl,
+            nanos: nanos(ttl),
+        }
     }
 }
 
@@ -31,6 +36,7 @@ pub struct Lease<S> {
     until: Option<Timestamp>,
 }
 
+#[inline]
 fn earliest(a: Option<Timestamp>, b: Option<Timestamp>) -> Option<Timestamp> {
     a.into_iter().chain(b).min()
 }
@@ -75,7 +81,7 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         Visit {
@@ -88,7 +94,8 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
         arrival: Arrival,
         out: &mut impl Output<K, L::Out>,
     ) -> Result<Option<Timestamp>, Halt> {
-        lease.until = lease.until.max(Some(arrival.time.plus(nanos(self.ttl))));
+        let (until, is_new) = (arrival.time.plus(self.nanos), lease.until.is_none());
+        lease.until = Some(lease.until.map_or(until, |old| old.max(until)));
         let visit = Visit {
             key,
             state: &mut lease.state,
@@ -97,7 +104,7 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
         };
         Ok(earliest(
             self.logic.record(visit, value, arrival, out)?,
-            lease.until,
+            is_new.then_some(until),
         ))
     }
 

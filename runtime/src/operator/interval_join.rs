@@ -64,6 +64,13 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
     const IS_PROMPT: [bool; 2] = [!L::FAILS || J::HAS_LEFT_ONLY, !L::FAILS];
 
     /// Drops the records that expire by `time`.
+    /// Whether a record at `time` would bring forward the moment at which `side` is due.
+    #[inline]
+    fn is_next<V>(side: &Sorted<Arrival, V>, is_prompt: bool, time: Timestamp) -> bool {
+        side.first()
+            .is_none_or(|first| is_prompt && time < first.time)
+    }
+
     #[inline]
     fn drop_expired<K>(
         &self,
@@ -71,24 +78,18 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
         time: Timestamp,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
-        while waiting
+        waiting
             .right
-            .first()
-            .is_some_and(|first| self.right_expires(first.time) <= time)
-        {
-            waiting.right.pop_first();
-        }
-        while waiting
-            .left
-            .first()
-            .is_some_and(|first| self.left_expires(first.time) <= time)
-        {
+            .drop_front(|arrival| self.right_expires(arrival.time) <= time);
+        let has_expired = |arrival: &Arrival| self.left_expires(arrival.time) <= time;
+        while J::HAS_LEFT_ONLY && waiting.left.first().as_ref().is_some_and(has_expired) {
             if let Some((_, (left, false))) = waiting.left.pop_first()
                 && let Some(alone) = J::left_only(|| left)
             {
                 out.emit(L::result(alone), time)?;
             }
         }
+        waiting.left.drop_front(has_expired);
         Ok(())
     }
 }
@@ -142,6 +143,7 @@ where
         }
     }
 
+    #[inline(always)]
     fn record(
         &self,
         Visit {
@@ -164,7 +166,8 @@ where
         if is_late {
             return L::late(key, Some(record), 1, time, out).map(|()| None);
         }
-        if L::FAILS {
+        // No record that is on time can pair with one that has expired, so those may stay for a while.
+        if L::FAILS && (waiting.left.is_full() || waiting.right.is_full()) {
             self.drop_expired(waiting, watermark, out)?;
         }
         match record {
@@ -180,9 +183,9 @@ where
                         time.max(other.time),
                     )?;
                 }
+                let is_next = Self::is_next(&waiting.left, Self::IS_PROMPT[0], time);
                 waiting.left.insert(arrival, (left, is_paired));
-                Ok(next_to_expire(&waiting.left, Self::IS_PROMPT[0])
-                    .map(|time| self.left_expires(time)))
+                Ok(is_next.then(|| self.left_expires(time)))
             }
             Either::Right(right) => {
                 let partners = arrivals(time.minus(self.upper), time.minus(self.lower));
@@ -193,9 +196,9 @@ where
                         time.max(other.time),
                     )?;
                 }
+                let is_next = Self::is_next(&waiting.right, Self::IS_PROMPT[1], time);
                 waiting.right.insert(arrival, right);
-                Ok(next_to_expire(&waiting.right, Self::IS_PROMPT[1])
-                    .map(|time| self.right_expires(time)))
+                Ok(is_next.then(|| self.right_expires(time)))
             }
         }
     }

@@ -75,6 +75,12 @@ pub trait Logic<K>: Send + Sync {
         false
     }
 
+    /// Makes a vacant key's state as good as new.
+    #[inline]
+    fn vacate(&self, state: &mut Self::State) {
+        *state = self.create();
+    }
+
     /// Discards what `ttl` discards.
     fn expire(&self, state: &mut Self::State, _summary: &mut Summary) {
         *state = self.create();
@@ -139,7 +145,9 @@ impl<L> PerKey<L> {
         L: Logic<K>,
     {
         let is_untidy = if L::MAY_VACATE && is_vacant {
-            *keys.table.at(slot).1 = (VACANT, self.0.create());
+            let (_, (rank, state)) = keys.table.at(slot);
+            *rank = VACANT;
+            self.0.vacate(state);
             keys.vacant += 1;
             keys.vacant > FEW + keys.table.len() / 4 * 3
         } else if let Some(time) = due.filter(|&due| keys.agenda.covers(due)) {

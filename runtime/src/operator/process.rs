@@ -42,7 +42,10 @@ const TIMERS_AT_END: u32 = 1_000;
 /// # Ok::<(), fuseline::Error>(())
 /// ```
 pub struct Context<'a, T, W = WithTimers> {
-    results: &'a mut Vec<T>,
+    /// The last result is kept apart, so that a lone one need not pass through memory.
+    latest: Option<T>,
+    earlier: &'a mut Vec<T>,
+    has_earlier: bool,
     timers: &'a mut Timeline<()>,
     time: Timestamp,
     watermark: Timestamp,
@@ -84,7 +87,10 @@ impl<T, W> Context<'_, T, W> {
     /// Sends a result on, with the event time [`time`](Self::time).
     #[inline]
     pub fn emit(&mut self, result: T) {
-        self.results.push(result);
+        if let Some(earlier) = self.latest.replace(result) {
+            self.earlier.push(earlier);
+            self.has_earlier = true;
+        }
     }
 
     /// The time of the record, or of the timer. On a stream with no time it is `Timestamp::MIN`.
@@ -189,11 +195,11 @@ impl<V, S: Default, T, F, G> Process<V, S, T, F, G> {
     }
 
     /// Runs one closure, and returns how many timers it set.
-    #[inline]
+    #[inline(always)]
     fn run<K, W>(
         Visit {
             state: tracked,
-            scratch: results,
+            scratch: earlier,
             watermark,
             ..
         }: Visit<'_, K, Tracked<S>, Vec<T>>,
@@ -203,7 +209,9 @@ impl<V, S: Default, T, F, G> Process<V, S, T, F, G> {
     ) -> Result<u32, Halt> {
         let timers = &mut tracked.timers;
         let mut ctx = Context {
-            results,
+            latest: None,
+            earlier,
+            has_earlier: false,
             timers,
             time,
             watermark,
@@ -213,6 +221,8 @@ impl<V, S: Default, T, F, G> Process<V, S, T, F, G> {
         };
         closure(tracked.state.get_or_insert_default(), &mut ctx);
         let Context {
+            latest,
+            has_earlier,
             is_cleared,
             timers_set,
             ..
@@ -220,9 +230,14 @@ impl<V, S: Default, T, F, G> Process<V, S, T, F, G> {
         if is_cleared {
             tracked.state = None;
         }
-        results
-            .drain(..)
-            .try_for_each(|result| out.emit(result, time))?;
+        if has_earlier {
+            earlier
+                .drain(..)
+                .try_for_each(|result| out.emit(result, time))?;
+        }
+        if let Some(result) = latest {
+            out.emit(result, time)?;
+        }
         Ok(timers_set)
     }
 }
@@ -256,7 +271,7 @@ where
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         Visit {

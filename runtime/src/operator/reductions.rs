@@ -22,7 +22,7 @@ impl<V, O, F> Reduce<V, O, F> {
     pub fn new<T>(own: O, step: F) -> Self
     where
         O: Fn(V) -> T,
-        F: Fn(T, T) -> Result<T, Overflow>,
+        F: Fn(T, T) -> T,
     {
         Self {
             own,
@@ -35,12 +35,13 @@ impl<V, O, F> Reduce<V, O, F> {
 impl<V, T: Send, O, F> Reducer for Reduce<V, O, F>
 where
     O: Fn(V) -> T + Send + Sync,
-    F: Fn(T, T) -> Result<T, Overflow> + Send + Sync,
+    F: Fn(T, T) -> T + Send + Sync,
 {
     type Record = V;
     type In = T;
     type Acc = Option<T>;
     const REGROUP: Regroup = Regroup::Never;
+    const RUNS_AHEAD: bool = true;
 
     #[inline]
     fn carry(&self, record: V) -> T {
@@ -60,7 +61,7 @@ where
     #[inline]
     fn merge(&self, acc: &mut Option<T>, other: Option<T>) -> Result<(), Overflow> {
         *acc = match (acc.take(), other) {
-            (Some(so_far), Some(next)) => Some((self.step)(so_far, next)?),
+            (Some(so_far), Some(next)) => Some((self.step)(so_far, next)),
             (so_far, next) => so_far.or(next),
         };
         Ok(())
@@ -227,6 +228,7 @@ impl<R: Reducer<Record: Send>> Reducer for Unprojected<R> {
     type In = R::Record;
     type Acc = R::Acc;
     const REGROUP: Regroup = R::REGROUP;
+    const RUNS_AHEAD: bool = R::RUNS_AHEAD;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

@@ -47,6 +47,28 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
         }
     }
 
+    /// Whether an insertion would allocate.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        match self {
+            Self::Few(list) => list.len() == list.capacity() && !list.is_empty(),
+            Self::Many(_) => true,
+        }
+    }
+
+    /// Drops the first entries, as long as their keys are `is_over`.
+    #[inline]
+    pub(super) fn drop_front(&mut self, is_over: impl Fn(&K) -> bool) {
+        match self {
+            Self::Few(list) => drop(list.drain(..count(list, is_over))),
+            Self::Many(tree) => {
+                while let Some(first) = tree.first_entry().filter(|first| is_over(first.key())) {
+                    first.remove();
+                }
+            }
+        }
+    }
+
     pub(super) fn remove(&mut self, key: K) -> Option<V> {
         match self {
             Self::Many(tree) => tree.remove(&key),

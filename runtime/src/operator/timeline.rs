@@ -37,6 +37,11 @@ impl<V> Timeline<V> {
     }
 
     #[inline]
+    pub(crate) fn latest(&self) -> Option<&V> {
+        self.latest.as_ref().map(|(_, value)| value)
+    }
+
+    #[inline]
     pub(crate) fn latest_mut(&mut self) -> Option<(Timestamp, &mut V)> {
         self.latest.as_mut().map(|(time, value)| (*time, value))
     }

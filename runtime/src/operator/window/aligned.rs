@@ -257,13 +257,25 @@ impl<G: Grid, W: WindowRules<Key: Key>> Aligned<G, W> {
     #[inline(always)]
     fn frame(&self, store: &mut Store<W>, time: Timestamp) -> Option<usize> {
         let number = self.grid.number(time);
-        store
-            .frames
-            .recent(number, time)
-            .or_else(|| self.search(store, number, time))
+        store.frames.recent(number, time).or_else(|| {
+            rarely();
+            self.search(store, number, time)
+        })
     }
 
     #[inline(never)]
+    fn admit_out_of_line(
+        &self,
+        store: &mut Store<W>,
+        key: &W::Key,
+        value: In<W>,
+        arrival: Arrival,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Flow {
+        self.admit(store, key, value, arrival, out)
+    }
+
+    #[inline(always)]
     fn admit(
         &self,
         store: &mut Store<W>,
@@ -341,8 +353,11 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         arrival: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
-        // In a window that fires once, a trigger has nothing to decide.
-        if self.rules.fires_once()
+        if !W::Policy::AT_END {
+            return self.admit(store, key, value, arrival, out);
+        }
+        // Before the window's end, there is nothing to decide.
+        if store.watermark < arrival.time
             && let Some(frame) = store
                 .frames
                 .recent(self.grid.number(arrival.time), arrival.time)
@@ -357,7 +372,9 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
             });
         }
         rarely();
-        lend(key, |key| self.admit(store, key, value, arrival, out))
+        lend(key, |key| {
+            self.admit_out_of_line(store, key, value, arrival, out)
+        })
     }
 
     #[inline]

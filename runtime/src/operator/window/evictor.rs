@@ -105,6 +105,7 @@ pub struct Evicted<F>(pub F);
 impl<K, R: Share, F: WindowFunction<K, R>> WindowFunction<K, Evicting<R>> for Evicted<F> {
     type Out = F::Out;
 
+    #[inline]
     fn fire(
         &self,
         Evicting { reducer, evict }: &Evicting<R>,
@@ -113,16 +114,19 @@ impl<K, R: Share, F: WindowFunction<K, R>> WindowFunction<K, Evicting<R>> for Ev
         kept: &VecDeque<(R::In, Arrival)>,
         out: &mut WindowEmitter<F::Out>,
     ) -> Result<(), Overflow> {
-        let (surplus, too_old) = match *evict {
-            Evict::Count(count) => (kept.len().saturating_sub(count), None),
-            Evict::Older(age) => (0, kept.iter().map(|(_, arrival)| arrival.time - age).max()),
-        };
         let mut acc = reducer.create();
-        for (value, arrival) in kept
-            .range(surplus..)
-            .filter(|(_, arrival)| Some(arrival.time) > too_old)
-        {
-            reducer.add_shared(&mut acc, value, *arrival)?;
+        let mut add =
+            |(value, arrival): &(R::In, Arrival)| reducer.add_shared(&mut acc, value, *arrival);
+        match *evict {
+            Evict::Count(count) => kept
+                .range(kept.len().saturating_sub(count)..)
+                .try_for_each(add)?,
+            Evict::Older(age) => {
+                let too_old = kept.iter().map(|(_, arrival)| arrival.time - age).max();
+                kept.iter()
+                    .filter(|(_, arrival)| Some(arrival.time) > too_old)
+                    .try_for_each(&mut add)?;
+            }
         }
         if let Closed::Result(result) = self.0.close(reducer, key, occasion, acc, out)? {
             out.emit(result);

@@ -191,11 +191,9 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
             out,
         )?;
         let due = self.due_of(window.start, session);
-        let is_spent = B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger);
-        match apart {
-            _ if is_spent => *sessions = Timeline::default(),
-            Some(session) => sessions.insert(window.start, session),
-            None => {}
+
+        if let Some(session) = apart {
+            sessions.insert(window.start, session);
         }
         Ok(Some(due))
     }
@@ -327,7 +325,28 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Result<Option<Timestamp>, Halt> {
         let window = self.bounds.window(&value, arrival.time);
-        if !W::Policy::AT_END {
+        if B::GLOBAL
+            && let Some((_, Session { cell, .. })) = visit.state.latest_mut()
+        {
+            let (spot, policy) = (
+                Spot {
+                    key: visit.key,
+                    window,
+                    watermark: visit.watermark,
+                },
+                self.rules.policy(),
+            );
+            self.rules.admit(
+                spot,
+                cell,
+                (value, arrival),
+                Reducer::add,
+                visit.scratch,
+                out,
+            )?;
+            return Ok(policy.timer(&cell.trigger));
+        }
+        if !W::Policy::AT_END && !B::GLOBAL {
             return self.admit(visit, window, (value, arrival), out);
         }
         // Where sessions fire once, a trigger has nothing to decide. And nearly always a record
@@ -371,7 +390,9 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
 
     #[inline(always)]
     fn due(&self, sessions: &Sessions<W>) -> Option<Timestamp> {
-        self.first_due(sessions).map(|(due, _)| due)
+        self.first_due(sessions)
+            .filter(|_| !(B::GLOBAL && self.is_vacant(sessions)))
+            .map(|(due, _)| due)
     }
 
     #[inline(always)]
@@ -423,16 +444,20 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
             session.has_ended = true;
             self.rules.end(spot, &mut session.cell, scratch, out)?;
         }
-        if !(B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger)) {
-            sessions.insert(start, session);
-        }
+        sessions.insert(start, session);
         Ok(())
     }
 
     #[inline]
     fn is_vacant(&self, sessions: &Sessions<W>) -> bool {
-        sessions.is_empty()
+        sessions
+            .latest()
+            .is_none_or(|session| B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger))
     }
+
+    /// A global window that is idle stays, for when its key comes back.
+    #[inline]
+    fn vacate(&self, _: &mut Sessions<W>) {}
 
     fn expire(&self, sessions: &mut Sessions<W>, summary: &mut Summary) {
         let expired = std::mem::take(sessions);

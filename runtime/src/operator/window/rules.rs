@@ -299,7 +299,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// Carries out what the trigger asked for at `time`.
-    #[inline(never)]
+    #[inline]
     fn act(
         &self,
         spot: Spot<'_, Self::Key>,
