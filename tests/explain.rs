@@ -54,7 +54,7 @@ fn only_the_fields_that_are_read_cross_threads() {
         3. key_by(id) | window(sliding 1h every 5m, offset -8h) | aggregate(n: Count, mean: Avg(…), high: Max(vc))
              - sliding 1h every 5m: each record goes into one pane of 5m; fired at the window's end
              - crossing threads: the key, the time and what `Avg` reads, `vc` (16 bytes)
-             - each key's records are taken in arrival order, since grouping could change the result; with a max_delay, a chunk's thread folds the windows that start within it
+             - each key's records are taken in arrival order, since grouping could change the result; each chunk's thread lists them by window and key
              - one partition while a record costs less than moving it, then several by key hash
         4. take(10)
              - counts on the calling thread, then stops the source

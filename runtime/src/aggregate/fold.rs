@@ -1,15 +1,33 @@
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use crate::identity::Identity;
 use crate::{Error, Timestamp};
 
 /// When a record happened, and when it came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arrival {
     /// The record's time; `Timestamp::MIN` on a stream that has none.
     pub time: Timestamp,
     /// Rises with each record that reaches the stage. Only its order means anything.
     pub position: u64,
+}
+
+/// By time and then position, in one comparison. The derived order would branch.
+impl Ord for Arrival {
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let number = |it: &Self| i128::from(it.time.as_nanos()) << 64 | i128::from(it.position);
+        number(self).cmp(&number(other))
+    }
+}
+
+impl PartialOrd for Arrival {
+    #[inline(always)]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Arrival {

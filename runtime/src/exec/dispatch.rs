@@ -51,10 +51,9 @@ impl Dispatcher {
 
     fn passed<T>(&mut self, records: usize, since: &mut Instant, down: &impl Downstream<T>) {
         let time = std::mem::replace(since, Instant::now());
-        self.pace
-            .passed(records, *since - time, &|| self.run.pool.threads(), &|| {
-                down.appetite().pieces
-            });
+        self.pace.passed(records, *since - time, &self.run, &|| {
+            down.appetite().pieces
+        });
     }
 
     /// Sends down every chunk that `next` gives. It is told how many records are wanted, and is

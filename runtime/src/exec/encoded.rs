@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Ahead, Appetite, Downstream, Outpost, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Outpost, Pieces, Run, Signal};
 use crate::flow::{Flow, Halt, Meta, Push};
 use crate::place::Origin;
 use crate::sink::{ByteSink, Encode, Sink};
@@ -152,7 +152,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
         Appetite {
             chunk: super::CACHED,
             ahead: Ahead::Other,
-            pieces: false,
+            pieces: Pieces::MayPay,
             watermarks: false,
             step: usize::MAX,
         }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::{Ahead, Appetite, Downstream, Nature, Outpost, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Nature, Outpost, Pieces, Run, Signal};
 use crate::flow::{Flow, Meta, Play, Push};
 use crate::place::Origin;
 use crate::sink::Sink;
@@ -229,7 +229,7 @@ impl<T: Send, S: Sink<T>> Downstream<T> for Sinking<T, S> {
     fn appetite(&self) -> Appetite {
         Appetite {
             ahead: Ahead::Other,
-            pieces: false,
+            pieces: Pieces::MayPay,
             chunk: super::CACHED,
             watermarks: false,
             step: self.step,
@@ -374,7 +374,7 @@ where
     fn appetite(&self) -> Appetite {
         Appetite {
             ahead: Ahead::Other,
-            pieces: true,
+            pieces: Pieces::Pay,
             chunk: 8 * super::CACHED,
             watermarks: false,
             step: usize::MAX,

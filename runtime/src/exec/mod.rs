@@ -129,15 +129,23 @@ pub struct LaneTime {
 #[derive(Clone, Copy)]
 pub struct Appetite {
     pub(crate) ahead: Ahead,
-    /// Pieces leave the calling thread so little to do that they need not be timed against
-    /// direct pushes.
-    pub(crate) pieces: bool,
+    pub(crate) pieces: Pieces,
     /// Watermarks make a difference to it.
     pub(crate) watermarks: bool,
     /// The most records that it wants in a piece.
     pub(crate) chunk: usize,
     /// The most records that it wants between flushes.
     pub(crate) step: usize,
+}
+
+/// What a stage knows of pieces against direct pushes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pieces {
+    /// They leave the calling thread so little to do that they need not be timed.
+    Pay,
+    MayPay,
+    /// They add work, and pay only if there is much to share.
+    Cost,
 }
 
 /// The [`Appetite::chunk`] of a piece that keeps its records: so few that they are still in the

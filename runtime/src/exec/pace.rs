@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{CACHED, Run};
+use super::{CACHED, Pieces, Run};
 
 /// A job that is shorter than this never leaves the calling thread.
 const WARM_UP: Duration = Duration::from_micros(250);
@@ -20,6 +20,14 @@ const LONGEST_CHUNK: Duration = Duration::from_millis(3);
 /// A stage that asks for more records than this gains much by them, and its chunks may take longer.
 pub(super) const LARGE: usize = 1 << 18;
 const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(20);
+
+/// What a record costs on its way through a piece to a keyed stage's partition, in nanoseconds.
+const DETOUR: f64 = 11.0;
+
+/// Whether pieces that cost a detour are worth a trial, when so many records are to come.
+fn may_pay(direct: f64, to_come: f64) -> bool {
+    (direct - DETOUR) * to_come > 8.0 * TRIAL.as_nanos() as f64
+}
 
 /// Runs in laps, each either direct or in pieces. The faster way gets ever longer laps.
 pub(super) struct Pace {
@@ -73,11 +81,16 @@ impl Pace {
             return fitting(SHORTEST_CHUNK).min(CACHED);
         }
         let largest = largest_piece();
-        let (least, most) = match largest > LARGE {
-            true => (largest / 4, fitting(LONGEST_LARGE_CHUNK)),
-            false => (fitting(SHORTEST_CHUNK), fitting(LONGEST_CHUNK)),
+        let to_come = self.issued as f64 * run.to_come.get() / (run.pool.threads() + 1) as f64;
+        let (least, share, most) = match largest > LARGE {
+            true => (largest / 4, to_come, fitting(LONGEST_LARGE_CHUNK)),
+            // Early on, the stages are still finding out how to run.
+            false => (
+                fitting(SHORTEST_CHUNK),
+                to_come.min(self.issued as f64 / 16.0),
+                fitting(LONGEST_CHUNK),
+            ),
         };
-        let share = self.issued as f64 * run.to_come.get() / (run.pool.threads() + 1) as f64;
         (share as usize).max(least).min(most).min(largest)
     }
 
@@ -96,22 +109,31 @@ impl Pace {
         &mut self,
         records: usize,
         time: Duration,
-        threads: &dyn Fn() -> usize,
-        pieces_pay: &dyn Fn() -> bool,
+        run: &Run,
+        pieces: &dyn Fn() -> Pieces,
     ) {
         self.lap.time += time;
         self.lap.records += records;
         self.lap.chunks += 1;
-        if self.lap.time < self.lap.length || (self.in_pieces && self.lap.chunks < 4 * threads()) {
+        if self.lap.time < self.lap.length
+            || (self.in_pieces && self.lap.chunks < 4 * run.pool.threads())
+        {
             return;
         }
         self.costs[usize::from(self.in_pieces)] =
             Some(self.lap.time.as_nanos() as f64 / self.lap.records.max(1) as f64);
+        let pieces = pieces();
+        let to_come = self.issued as f64 * run.to_come.get();
         let was_trial = self.lap.length <= TRIAL;
         let (in_pieces, length) = match self.costs {
-            _ if pieces_pay() => (true, 2 * TRIAL),
-            _ if threads() == 1 => (false, 2 * TRIAL),
+            _ if pieces == Pieces::Pay => (true, 2 * TRIAL),
+            _ if run.pool.threads() == 1 => (false, 2 * TRIAL),
 
+            [Some(direct), _]
+                if pieces == Pieces::Cost && !self.in_pieces && !may_pay(direct, to_come) =>
+            {
+                (false, 2 * TRIAL)
+            }
             [Some(direct), None] if self.lap.length == WARM_UP && direct < LIGHT => (false, TRIAL),
             [Some(direct), Some(pieces)] if was_trial => {
                 let is_clear = direct.max(pieces) > 1.5 * direct.min(pieces);

@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 use super::lanes::{Lane, Lanes};
 use super::relay::Relay;
 use super::run::drain;
-use super::{Ahead, Appetite, CACHED, Downstream, HELD, Job, Nature, Progress, Run, Signal};
+use super::{
+    Ahead, Appetite, CACHED, Downstream, HELD, Job, Nature, Pieces, Progress, Run, Signal,
+};
 use crate::flow::{Batch, Event, Flow, Halt, Meta, Play, Push};
 use crate::place::Origin;
 use crate::{Either, Error, Timestamp};
@@ -78,7 +80,7 @@ impl<T: Send> Downstream<T> for Inbox<T> {
     fn appetite(&self) -> Appetite {
         Appetite {
             ahead: Ahead::Other,
-            pieces: false,
+            pieces: Pieces::MayPay,
             chunk: CACHED,
             watermarks: true,
             step: self.tray.step.get(),

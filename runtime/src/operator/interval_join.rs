@@ -29,6 +29,7 @@ pub struct Waiting<A, B> {
     right: Sorted<Arrival, B>,
 }
 
+#[inline]
 fn arrivals(from: Timestamp, to: Timestamp) -> RangeInclusive<Arrival> {
     Arrival {
         time: from,
@@ -68,7 +69,7 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
     #[inline]
     fn is_next<V>(side: &Sorted<Arrival, V>, is_prompt: bool, time: Timestamp) -> bool {
         side.first()
-            .is_none_or(|first| is_prompt && time < first.time)
+            .is_none_or(|(first, _)| is_prompt && time < first.time)
     }
 
     #[inline]
@@ -82,7 +83,12 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
             .right
             .drop_front(|arrival| self.right_expires(arrival.time) <= time);
         let has_expired = |arrival: &Arrival| self.left_expires(arrival.time) <= time;
-        while J::HAS_LEFT_ONLY && waiting.left.first().as_ref().is_some_and(has_expired) {
+        while J::HAS_LEFT_ONLY
+            && waiting
+                .left
+                .first()
+                .is_some_and(|(first, _)| has_expired(&first))
+        {
             if let Some((_, (left, false))) = waiting.left.pop_first()
                 && let Some(alone) = J::left_only(|| left)
             {
@@ -98,7 +104,7 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
 #[inline]
 fn next_to_expire<V>(side: &Sorted<Arrival, V>, is_prompt: bool) -> Option<Timestamp> {
     let next = if is_prompt { side.first() } else { side.last() };
-    next.map(|arrival| arrival.time)
+    next.map(|(arrival, _)| arrival.time)
 }
 
 impl<K, A: Clone + Send, B: Clone + Send, J, L> Logic<K> for IntervalJoin<A, B, J, L>
@@ -173,29 +179,27 @@ where
         match record {
             Either::Left(left) => {
                 let mut is_paired = false;
-                for (other, right) in waiting
-                    .right
-                    .range_mut(arrivals(time.plus(self.lower), time.plus(self.upper)))
-                {
+                let partners = arrivals(time.plus(self.lower), time.plus(self.upper));
+                waiting.right.each_in(partners, |other, right| {
                     is_paired = true;
                     out.emit(
                         L::result(J::both(left.clone(), right.clone())),
                         time.max(other.time),
-                    )?;
-                }
+                    )
+                })?;
                 let is_next = Self::is_next(&waiting.left, Self::IS_PROMPT[0], time);
                 waiting.left.insert(arrival, (left, is_paired));
                 Ok(is_next.then(|| self.left_expires(time)))
             }
             Either::Right(right) => {
                 let partners = arrivals(time.minus(self.upper), time.minus(self.lower));
-                for (other, (left, is_paired)) in waiting.left.range_mut(partners) {
+                waiting.left.each_in(partners, |other, (left, is_paired)| {
                     *is_paired = true;
                     out.emit(
                         L::result(J::both(left.clone(), right.clone())),
                         time.max(other.time),
-                    )?;
-                }
+                    )
+                })?;
                 let is_next = Self::is_next(&waiting.right, Self::IS_PROMPT[1], time);
                 waiting.right.insert(arrival, right);
                 Ok(is_next.then(|| self.right_expires(time)))
@@ -220,7 +224,8 @@ where
         self.drop_expired(waiting, time, out)
     }
 
+    #[inline]
     fn is_vacant(&self, waiting: &Waiting<A, B>) -> bool {
-        waiting.left.first().or(waiting.right.first()).is_none()
+        waiting.left.is_empty() && waiting.right.is_empty()
     }
 }

@@ -25,7 +25,7 @@ mod reductions;
 mod rolling;
 mod sorted;
 mod table;
-mod timeline;
+
 mod timers;
 pub mod window;
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::per_key::Visit;
-use super::timeline::Timeline;
+use super::sorted::Timeline;
 use super::{Logic, Output};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};

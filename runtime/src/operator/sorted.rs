@@ -4,23 +4,33 @@ use std::ops::RangeInclusive;
 use either::Either;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Up to this many entries are quicker to shift than to keep in a tree.
+use crate::Timestamp;
+use crate::flow::Flow;
+use crate::hints::rarely;
+
+/// Up to this many entries, moving them is faster than a tree.
 const FEW: usize = 64;
 
-/// One key's ordered map. Nearly all are short, but some have millions of entries, in any order.
-pub(super) enum Sorted<K, V> {
+/// One key's values in order. Most keys have one, which is kept inline, and few have many. But some
+/// have millions, which come in any order.
+pub enum Sorted<K, V> {
+    One(Option<(K, V)>),
+    /// At least two.
     Few(Vec<(K, V)>),
-    Many(BTreeMap<K, V>),
+    /// Boxed, so that the others are small.
+    #[allow(clippy::box_collection)]
+    Many(Box<BTreeMap<K, V>>),
 }
 
 impl<K, V> Default for Sorted<K, V> {
+    #[inline]
     fn default() -> Self {
-        Self::Few(Vec::new())
+        Self::One(None)
     }
 }
 
-/// How many of `entries` have a key that `is_before`. Counting has no branch to mispredict.
-#[inline]
+/// How many entries are before some point. A few are counted faster than searched.
+#[inline(always)]
 fn count<K, V>(entries: &[(K, V)], is_before: impl Fn(&K) -> bool) -> usize {
     match entries.len() {
         ..=16 => entries.iter().filter(|(key, _)| is_before(key)).count(),
@@ -28,38 +38,217 @@ fn count<K, V>(entries: &[(K, V)], is_before: impl Fn(&K) -> bool) -> usize {
     }
 }
 
+#[inline(always)]
+fn lent<K: Copy, V>((key, value): &(K, V)) -> (K, &V) {
+    (*key, value)
+}
+
 impl<K: Ord + Copy, V> Sorted<K, V> {
-    pub(super) fn insert(&mut self, key: K, value: V) {
+    #[inline(always)]
+    fn view(&self) -> Either<&[(K, V)], &BTreeMap<K, V>> {
         match self {
-            Self::Many(tree) => drop(tree.insert(key, value)),
-            Self::Few(list) => {
-                let place = count(list, |other| *other < key);
-                match list.get_mut(place) {
-                    Some(entry) if entry.0 == key => entry.1 = value,
-                    _ => list.insert(place, (key, value)),
-                }
-                if list.len() > FEW {
-                    let mut tree = BTreeMap::new();
-                    tree.extend(list.drain(..));
-                    *self = Self::Many(tree);
-                }
-            }
+            Self::One(entry) => Either::Left(entry.as_slice()),
+            Self::Few(list) => Either::Left(list),
+            Self::Many(tree) => Either::Right(tree),
         }
+    }
+
+    #[inline(always)]
+    fn view_mut(&mut self) -> Either<&mut [(K, V)], &mut BTreeMap<K, V>> {
+        match self {
+            Self::One(entry) => Either::Left(entry.as_mut_slice()),
+            Self::Few(list) => Either::Left(list),
+            Self::Many(tree) => Either::Right(tree),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        matches!(self, Self::One(None))
     }
 
     /// Whether an insertion would allocate.
     #[inline]
     pub(super) fn is_full(&self) -> bool {
         match self {
-            Self::Few(list) => list.len() == list.capacity() && !list.is_empty(),
-            Self::Many(_) => true,
+            Self::Few(list) => list.len() == list.capacity(),
+            _ => !self.is_empty(),
         }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+        self.view().map_either(
+            |list| list.iter().map(lent),
+            |tree| tree.iter().map(|(key, value)| (*key, value)),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn first(&self) -> Option<(K, &V)> {
+        match self {
+            Self::One(entry) => entry.as_ref().map(lent),
+            Self::Few(list) => list.first().map(lent),
+            Self::Many(tree) => {
+                rarely();
+                tree.first_key_value().map(|(key, value)| (*key, value))
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn last(&self) -> Option<(K, &V)> {
+        match self {
+            Self::One(entry) => entry.as_ref().map(lent),
+            Self::Few(list) => list.last().map(lent),
+            Self::Many(tree) => {
+                rarely();
+                tree.last_key_value().map(|(key, value)| (*key, value))
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn last_mut(&mut self) -> Option<(K, &mut V)> {
+        if let Self::One(Some((key, value))) = self {
+            return Some((*key, value));
+        }
+        rarely();
+        match self.view_mut() {
+            Either::Left(list) => list.last_mut().map(|(key, value)| (*key, value)),
+            Either::Right(tree) => tree.last_entry().map(|last| (*last.key(), last.into_mut())),
+        }
+    }
+
+    /// The last entry that is not after `limit`.
+    #[inline]
+    pub(super) fn at_or_before(&self, limit: K) -> Option<(K, &V)> {
+        match self.view() {
+            Either::Left(list) => list[..count(list, |key| *key <= limit)].last().map(lent),
+            Either::Right(tree) => tree
+                .range(..=limit)
+                .next_back()
+                .map(|(key, value)| (*key, value)),
+        }
+    }
+
+    /// The entries that are not after `limit`, unless there are many. The keys must stay in order.
+    #[inline(always)]
+    pub(super) fn few_up_to(&mut self, limit: K) -> Option<&mut [(K, V)]> {
+        let list = self.view_mut().left()?;
+        let len = count(list, |key| *key <= limit);
+        Some(&mut list[..len])
+    }
+
+    /// Gives `each` the entries in `range`, in order.
+    #[inline(always)]
+    pub(super) fn each_in(
+        &mut self,
+        range: RangeInclusive<K>,
+        mut each: impl FnMut(K, &mut V) -> Flow,
+    ) -> Flow {
+        match self.view_mut() {
+            Either::Left(list) => {
+                let first = count(list, |key| key < range.start());
+                let within = list[first..]
+                    .iter_mut()
+                    .take_while(|(key, _)| key <= range.end());
+                within
+                    .into_iter()
+                    .try_for_each(|(key, value)| each(*key, value))
+            }
+            Either::Right(tree) => tree
+                .range_mut(range)
+                .try_for_each(|(key, value)| each(*key, value)),
+        }
+    }
+
+    /// Sets the value at `key`.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, key: K, value: V) {
+        match self {
+            Self::One(entry @ None) => *entry = Some((key, value)),
+            _ => self.insert_among_others(key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_among_others(&mut self, key: K, value: V) {
+        if let Self::One(entry) = self {
+            let mut list = Vec::with_capacity(4);
+            list.extend(entry.take());
+            *self = Self::Few(list);
+        }
+        match self {
+            Self::Few(list) if list.len() < FEW => {
+                let place = count(list, |other| *other < key);
+                match list.get_mut(place) {
+                    Some(entry) if entry.0 == key => {
+                        entry.1 = value;
+                        self.shrink();
+                    }
+                    _ => list.insert(place, (key, value)),
+                }
+            }
+            Self::Many(tree) => drop(tree.insert(key, value)),
+            _ => self.plant_tree(key, value),
+        }
+    }
+
+    #[cold]
+    fn plant_tree(&mut self, key: K, value: V) {
+        let mut tree = Box::new(BTreeMap::new());
+        if let Self::Few(list) = self {
+            tree.extend(list.drain(..));
+        }
+        tree.insert(key, value);
+        *self = Self::Many(tree);
+    }
+
+    /// Moves a last entry back inline.
+    #[inline(always)]
+    fn shrink(&mut self) {
+        match self {
+            Self::Few(list) if list.len() < 2 => *self = Self::One(list.pop()),
+            Self::Many(tree) if tree.len() < 2 => *self = Self::One(tree.pop_first()),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn remove(&mut self, key: K) -> Option<V> {
+        match self {
+            Self::One(entry) => entry
+                .take_if(|entry| entry.0 == key)
+                .map(|(_, value)| value),
+            _ => self.remove_from_others(key),
+        }
+    }
+
+    #[inline(never)]
+    fn remove_from_others(&mut self, key: K) -> Option<V> {
+        let value = match self {
+            Self::Few(list) => list.remove(list.iter().position(|entry| entry.0 == key)?).1,
+            Self::Many(tree) => tree.remove(&key)?,
+            Self::One(_) => return None,
+        };
+        self.shrink();
+        Some(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn pop_first(&mut self) -> Option<(K, V)> {
+        if let Self::One(entry) = self {
+            return entry.take();
+        }
+        let (key, _) = self.first()?;
+        Some((key, self.remove_from_others(key)?))
     }
 
     /// Drops the first entries, as long as their keys are `is_over`.
     #[inline]
     pub(super) fn drop_front(&mut self, is_over: impl Fn(&K) -> bool) {
         match self {
+            Self::One(entry) => drop(entry.take_if(|(key, _)| is_over(key))),
             Self::Few(list) => drop(list.drain(..count(list, is_over))),
             Self::Many(tree) => {
                 while let Some(first) = tree.first_entry().filter(|first| is_over(first.key())) {
@@ -67,84 +256,20 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
                 }
             }
         }
-    }
-
-    pub(super) fn remove(&mut self, key: K) -> Option<V> {
-        match self {
-            Self::Many(tree) => tree.remove(&key),
-            Self::Few(list) => {
-                let place = list.iter().position(|entry| entry.0 == key)?;
-                Some(list.remove(place).1)
-            }
-        }
-    }
-
-    #[inline]
-    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> {
-        match self {
-            Self::Few(list) => Either::Left(list.iter().map(|(key, value)| (*key, value))),
-            Self::Many(tree) => Either::Right(tree.iter().map(|(key, value)| (*key, value))),
-        }
-    }
-
-    #[inline]
-    pub(super) fn first(&self) -> Option<K> {
-        self.iter().next().map(|(key, _)| key)
-    }
-
-    #[inline]
-    pub(super) fn last(&self) -> Option<K> {
-        self.iter().next_back().map(|(key, _)| key)
-    }
-
-    /// The last entry that is not after `limit`.
-    pub(super) fn at_or_before(&self, limit: K) -> Option<(K, &V)> {
-        match self {
-            Self::Few(list) => list[..count(list, |key| *key <= limit)]
-                .last()
-                .map(|(key, value)| (*key, value)),
-            Self::Many(tree) => tree
-                .range(..=limit)
-                .next_back()
-                .map(|(key, value)| (*key, value)),
-        }
-    }
-
-    #[inline]
-    pub(super) fn range_mut(
-        &mut self,
-        range: RangeInclusive<K>,
-    ) -> impl Iterator<Item = (K, &mut V)> {
-        match self {
-            Self::Few(list) => {
-                let places =
-                    count(list, |key| key < range.start())..count(list, |key| key <= range.end());
-                Either::Left(list[places].iter_mut().map(|(key, value)| (*key, value)))
-            }
-            Self::Many(tree) => {
-                Either::Right(tree.range_mut(range).map(|(key, value)| (*key, value)))
-            }
-        }
-    }
-
-    #[inline]
-    pub(super) fn pop_first(&mut self) -> Option<(K, V)> {
-        match self {
-            Self::Few(list) => (!list.is_empty()).then(|| list.remove(0)),
-            Self::Many(tree) => tree.pop_first(),
-        }
-    }
-
-    #[inline]
-    pub(super) fn pop_last(&mut self) -> Option<(K, V)> {
-        match self {
-            Self::Few(list) => list.pop(),
-            Self::Many(tree) => tree.pop_last(),
-        }
+        self.shrink();
     }
 }
 
-/// A checkpoint holds it as a map.
+impl<K: Ord + Copy, V> FromIterator<(K, V)> for Sorted<K, V> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut sorted = Self::default();
+        entries
+            .into_iter()
+            .for_each(|(key, value)| sorted.insert(key, value));
+        sorted
+    }
+}
+
 impl<K: Ord + Copy + Serialize, V: Serialize> Serialize for Sorted<K, V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.iter())
@@ -153,12 +278,45 @@ impl<K: Ord + Copy + Serialize, V: Serialize> Serialize for Sorted<K, V> {
 
 impl<'de, K: Ord + Copy + Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Sorted<K, V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let tree = BTreeMap::deserialize(deserializer)?;
-        Ok(if tree.len() > FEW {
-            Self::Many(tree)
-        } else {
-            Self::Few(tree.into_iter().collect())
-        })
+        BTreeMap::deserialize(deserializer).map(Self::from_iter)
+    }
+}
+
+/// Values by time. A checkpoint holds them as a list.
+pub struct Timeline<V>(Sorted<Timestamp, V>);
+
+impl<V> Default for Timeline<V> {
+    #[inline]
+    fn default() -> Self {
+        Self(Sorted::default())
+    }
+}
+
+impl<V> std::ops::Deref for Timeline<V> {
+    type Target = Sorted<Timestamp, V>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<V> std::ops::DerefMut for Timeline<V> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl<V: Serialize> Serialize for Timeline<V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Timeline<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::<(Timestamp, V)>::deserialize(deserializer).map(|list| Self(Sorted::from_iter(list)))
     }
 }
 
@@ -175,7 +333,10 @@ mod tests {
             let key = step.wrapping_mul(2_654_435_761) % 300;
             match step % 9 {
                 0 => assert_eq!(sorted.pop_first(), tree.pop_first()),
-                3 => assert_eq!(sorted.pop_last(), tree.pop_last()),
+                3 if step < 60 => {
+                    sorted.drop_front(|other| *other < key);
+                    tree.retain(|other, _| *other >= key);
+                }
                 6 => {
                     let key = tree.range(key..).next().map_or(key, |(key, _)| *key);
                     assert_eq!(sorted.remove(key), tree.remove(&key));
@@ -186,10 +347,13 @@ mod tests {
                 }
             }
             let copied = |(key, value): (&u32, &u32)| (*key, *value);
-            let near = sorted
-                .range_mut(key..=key + 40)
-                .map(|(key, value)| (key, *value));
-            assert!(near.eq(tree.range(key..=key + 40).map(copied)));
+            let mut near = Vec::new();
+            let flow = sorted.each_in(key..=key + 40, |key, value| {
+                near.push((key, *value));
+                Ok(())
+            });
+            assert!(flow.is_ok() && near.into_iter().eq(tree.range(key..=key + 40).map(copied)));
+            assert_eq!(sorted.is_empty(), tree.is_empty());
             let before = sorted.at_or_before(key).map(|(key, value)| (key, *value));
             assert_eq!(before, tree.range(..=key).next_back().map(copied));
         }

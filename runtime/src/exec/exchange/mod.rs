@@ -44,7 +44,7 @@ use round::Waiting;
 pub use stage::Keyed;
 
 use super::dispatch::Dispatcher;
-use super::{Ahead, Appetite, Downstream, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Pieces, Run, Signal};
 use crate::Timestamp;
 use crate::flow::{Flow, Meta, Play, Push};
 use crate::operator::{Hasher, Key, Operator};
@@ -284,8 +284,12 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         );
         Appetite {
             ahead: Ahead::Other,
-            pieces: combined.is_some()
-                || self.partitioning.wants_pieces(count, || self.state_len()),
+            pieces: match combined.is_some()
+                || self.partitioning.wants_pieces(count, || self.state_len())
+            {
+                true => Pieces::Pay,
+                false => Pieces::Cost,
+            },
             watermarks: true,
             chunk: combined.unwrap_or(Partitioning::chunk(count)),
             step: if wants_other_partitions {

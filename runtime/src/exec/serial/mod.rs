@@ -17,7 +17,7 @@ pub use sort_by_time::SortByTime;
 pub use take::Take;
 
 use super::relay::Relay;
-use super::{Ahead, Appetite, Downstream, Run, Signal};
+use super::{Ahead, Appetite, Downstream, Pieces, Run, Signal};
 use crate::Timestamp;
 use crate::flow::{Batch, Flow, Meta, Play, Push};
 use crate::place::Origin;
@@ -123,7 +123,7 @@ impl<T: Send, S: Serial<T>, D: Downstream<S::Out>> Downstream<T> for InOrder<S, 
     fn appetite(&self) -> Appetite {
         let after = self.out.down.appetite();
         Appetite {
-            pieces: false,
+            pieces: Pieces::MayPay,
             chunk: super::CACHED,
             watermarks: S::READS_WATERMARKS || after.watermarks,
             ahead: if S::IS_TAKE {

@@ -7,7 +7,7 @@ use super::quay::Quay;
 use crate::checkpoint::Storable;
 use crate::cluster::Turn;
 use crate::exec::relay::Relay;
-use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Run, Signal};
+use crate::exec::{Ahead, Appetite, CACHED, Downstream, HELD, Nature, Pieces, Run, Signal};
 use crate::flow::{Batch, Flow, Halt, Meta, Push};
 use crate::place::Origin;
 use crate::{Error, Timestamp};
@@ -188,7 +188,7 @@ impl<T: Storable + Send, R: Route<T, D>, D: Downstream<T>> Downstream<T> for Cro
         let behind = self.out.down.appetite();
         Appetite {
             ahead: Ahead::Other,
-            pieces: false,
+            pieces: Pieces::MayPay,
             chunk: CACHED,
             step: if self.quay.len() < ENOUGH {
                 behind.step

@@ -12,7 +12,7 @@ use crate::flow::{Flow, Halt};
 use crate::hints::rarely;
 use crate::identity::Identity;
 use crate::operator::per_key::Visit;
-use crate::operator::timeline::Timeline;
+use crate::operator::sorted::Timeline;
 use crate::operator::{Fault, Key, Logic, OnLate, Output, Reducer, lend};
 use crate::time::nanos;
 use crate::{Error, Summary, Timestamp, Window};
@@ -150,13 +150,16 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
             return W::Late::late(key, Some(value), 1, arrival.time, out).map(|()| None);
         }
         let mut apart = None;
-        let session = match sessions.latest_mut() {
-            Some((start, latest)) if start <= window.start && window.start <= latest.end => {
+        let touches = |(_, session): &(Timestamp, Session<_>)| session.end >= window.start;
+        let session = match sessions.few_up_to(window.end) {
+            // One session, which can grow where it is.
+            Some([earlier @ .., last]) if touches(last) && !earlier.last().is_some_and(touches) => {
                 window = Window {
-                    start,
-                    end: window.end.max(latest.end),
+                    start: window.start.min(last.0),
+                    end: window.end.max(last.1.end),
                 };
-                latest
+                last.0 = window.start;
+                &mut last.1
             }
             _ => {
                 let gathered = self.gather(sessions, &mut window);
@@ -326,7 +329,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
     ) -> Result<Option<Timestamp>, Halt> {
         let window = self.bounds.window(&value, arrival.time);
         if B::GLOBAL
-            && let Some((_, Session { cell, .. })) = visit.state.latest_mut()
+            && let Some((_, Session { cell, .. })) = visit.state.last_mut()
         {
             let (spot, policy) = (
                 Spot {
@@ -353,7 +356,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
         // only prolongs the latest session, or starts one after it.
         if self.rules.fires_once() && visit.watermark < window.start && window.start < window.end {
             let reducer = self.rules.reducer();
-            match visit.state.latest_mut() {
+            match visit.state.last_mut() {
                 Some((start, latest)) if window.start <= latest.end => {
                     if start <= window.start {
                         latest.end = window.end.max(latest.end);
@@ -450,9 +453,9 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
 
     #[inline]
     fn is_vacant(&self, sessions: &Sessions<W>) -> bool {
-        sessions
-            .latest()
-            .is_none_or(|session| B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger))
+        sessions.last().is_none_or(|(_, session)| {
+            B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger)
+        })
     }
 
     /// A global window that is idle stays, for when its key comes back.

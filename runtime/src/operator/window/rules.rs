@@ -227,6 +227,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// The window's timer rings.
+    #[inline(never)]
     fn ring(
         &self,
         spot: Spot<'_, Self::Key>,
@@ -252,6 +253,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// The watermark reaches the end of a window that stays open.
+    #[inline(never)]
     fn end(
         &self,
         spot: Spot<'_, Self::Key>,
@@ -299,7 +301,7 @@ pub trait WindowRules: Send + Sync + Sized {
     }
 
     /// Carries out what the trigger asked for at `time`.
-    #[inline]
+    #[inline(always)]
     fn act(
         &self,
         spot: Spot<'_, Self::Key>,

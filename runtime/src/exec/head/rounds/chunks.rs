@@ -12,7 +12,7 @@ use crate::Error;
 use crate::exec::dispatch::Playable;
 use crate::exec::head::Head;
 use crate::exec::head::reader::{Reader, in_context};
-use crate::exec::{CACHED, Downstream, Progress};
+use crate::exec::{CACHED, Downstream, Pieces, Progress};
 use crate::flow::{Halt, Push, Reject};
 use crate::place::Origin;
 use crate::source::{Next, Replay, Source};
@@ -120,8 +120,10 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Rounds<S, D> {
     /// The larger they are, the less has to cross.
     fn combining_size(&self) -> Option<usize> {
         let (appetite, run) = (self.source.head.down.appetite(), &self.run);
-        (appetite.pieces && run.team().has_crossing.get() && run.tuning.chunk.is_none())
-            .then_some(appetite.chunk)
+        (appetite.pieces == Pieces::Pay
+            && run.team().has_crossing.get()
+            && run.tuning.chunk.is_none())
+        .then_some(appetite.chunk)
     }
 
     pub(super) fn bid(&self) -> Bid {
