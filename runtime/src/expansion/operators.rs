@@ -4,7 +4,6 @@ use std::borrow::Borrow;
 use std::time::Duration;
 
 use super::Ty;
-use crate::aggregate::Overflow;
 use crate::operator::window::{CoGroup, Finish, GapOf, Rules, Whole};
 use crate::operator::{
     Buffer, Context, IntervalJoin, IntoField, NoTimers, OneRecord, Process, Reduce, Rolling, Sides,
