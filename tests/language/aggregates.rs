@@ -56,6 +56,8 @@ fn a_sum_of_unsuffixed_literals_has_a_type() {
         [("a", 1), ("a", -3)] | key_by(0) | aggregate(Sum(1)) | map(|(_, sum)| sum.abs())
     );
     assert_eq!(sums.collect().unwrap(), [1, 2]);
+    let sums = pipeline!([Some(1), None, Some(2)] | window_all(count 3) | aggregate(Sum));
+    assert_eq!(sums.collect().unwrap()[0].value, Some(3));
 }
 
 #[test]

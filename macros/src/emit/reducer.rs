@@ -122,7 +122,6 @@ fn aggregate(
 /// Other libraries' aggregates, after the need whose error says what to write for them.
 const FOREIGN: &[(&str, &[&str])] = &[
     ("OwnMedian", &["Median"]),
-    ("OwnPercentile", &["Percentile"]),
     ("OwnMean", &["Average", "Mean"]),
     ("OwnDistinct", &["Distinct", "DistinctCount", "Unique"]),
 ];

@@ -127,6 +127,14 @@ fn unnamed(input: ParseStream) -> Result<Aggregate> {
             format!("write `{name}` alone, or with a field: `{name}(field)`"),
         ));
     }
+    if name == "Percentile"
+        && arguments.peek(Ident)
+        && arguments.peek2(Token![,])
+        && arguments.peek3(syn::Lit)
+    {
+        let message = "a percentile is written as a fraction: `Quantile(field, 0.95)`";
+        return Err(Error::new(span, message));
+    }
     let has_argument = matches!(name.as_str(), "Quantile" | "TopN");
     aggregate.selector = Some(selector(&arguments, &name, has_argument.into())?);
     if name == "Quantile" {

@@ -20,7 +20,7 @@ use super::builtin::{Builtin, KeepsRecords, Specialized};
 use super::columns::Column;
 use super::custom::{InOrder, NoMerge, WithMerge};
 use super::reader::{Borrowed, Computed, Copied, Marked, Nothing, Peeled, Reader, Valued, Whole};
-use super::skip_none::{Null, SkipNone};
+use super::skip_none::SkipNone;
 use super::{Aggregate, Count, Merge, Sum};
 
 /// The aggregate `A` with the reader `R` of its value in a `T`.
@@ -219,22 +219,6 @@ impl<T, V, A: Builtin + Specialized<V>, R: Reader<T, Value = Option<V>>> Rung2<T
 impl<T, V, A: Builtin, R: Reader<T, Value = Option<V>>> Rung3<T, A, R> {
     pub fn specialize(&mut self) -> Draft<T, SkipNone<A, A::IfEmpty>, R> {
         self.step(|fold| SkipNone(fold, PhantomData), same)
-    }
-}
-
-// These two settle a bare integer literal as `i32` now. Left to the compiler's fallback, a literal
-// that the sum is compared with would become `i32` at the same moment, and the sum is an `i64`.
-
-impl<T, R: Reader<T, Value = Option<i32>>> Draft<T, Sum, R> {
-    /// Picks the fold for the value's type.
-    pub fn specialize(&mut self) -> Draft<T, SkipNone<Sum, Null>, R> {
-        self.step(|sum| SkipNone(sum, PhantomData), same)
-    }
-}
-
-impl<T, R: Reader<T, Value = i32>> Rung4<T, Sum, R> {
-    pub fn specialize(&mut self) -> Draft<T, Sum, R> {
-        self.step(same, same)
     }
 }
 

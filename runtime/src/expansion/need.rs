@@ -253,13 +253,6 @@ needs! {
 
     #[diagnostic::on_unimplemented(
         message = "there is no aggregate of this name in scope",
-        label = "for the 95th percentile, write `Quantile(field, 0.95)`",
-        note = "to use one of your own, define it or import it"
-    )]
-    OwnPercentile where [T: Is<()>];
-
-    #[diagnostic::on_unimplemented(
-        message = "there is no aggregate of this name in scope",
         label = "for the mean, write `Avg(field)`",
         note = "to use one of your own, define it or import it"
     )]
