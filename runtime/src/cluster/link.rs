@@ -120,14 +120,23 @@ impl Link {
             .for_each(|thread| thread.thread().unpark());
     }
 
-    /// Waits for the letters of the others.
-    pub(super) fn exchange(&self, letters: Vec<Letter>) -> Result<Vec<Letter>, Error> {
+    /// Waits for the letters of the others, and for up to `awake` without sleeping.
+    pub(super) fn exchange(
+        &self,
+        letters: Vec<Letter>,
+        awake: Duration,
+    ) -> Result<Vec<Letter>, Error> {
         self.doorbell.is_resting.store(false, SeqCst);
         self.order(Order::Exchange(letters));
-        let reply = self.replies.recv();
+        let (started, mut reply) = (Instant::now(), None);
+        while reply.is_none() && started.elapsed() < awake {
+            std::thread::yield_now();
+            reply = self.replies.try_recv().ok();
+        }
+        let reply = reply.map_or_else(|| self.replies.recv(), Ok);
         // The others still wait for word that their letters have come. The threads that send it may
         // have been woken on this core, where they would stand behind the run for a whole time slice.
-        (0..2).for_each(|_| std::thread::yield_now());
+        (0..4).for_each(|_| std::thread::yield_now());
         reply
             .unwrap_or_else(|_| Err("the cluster has broken up".into()))
             .map_err(failure)

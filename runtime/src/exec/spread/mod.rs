@@ -9,7 +9,7 @@
 //! What arrives is put in the order that a single process would have seen, with every process's
 //! watermarks, so the stage behind cannot tell the difference. That order is
 //!
-//! - for files, by process: in a round each decodes one stretch, and process 0 has the first;
+//! - for files, by process: in a round each decodes one stretch, and process 0 has the first (`head/rounds`);
 //! - for lanes and for the results of a keyed stage, by [`Turn`](crate::cluster::Turn).
 //!
 //! Between rounds nothing is on the wire, so a checkpoint needs no barriers here either.
@@ -22,11 +22,13 @@ mod lockstep;
 mod merge;
 mod parcel;
 mod quay;
+mod ticketing;
 
 pub(super) use crossing::Crossing;
-pub(super) use keyed::{ByOwner, ByRow, Receiving, Sending, Ticketing};
+pub(super) use keyed::{ByOwner, ByRow, Receiving, Sending};
 pub(crate) use lockstep::Lockstep;
 pub(crate) use merge::{Cue, Cues};
+pub(super) use ticketing::Ticketing;
 
 use super::Run;
 use crate::cluster::Team;

@@ -161,6 +161,8 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Job for Rounds<S, D> {
         }
         self.leap()?;
         let (team, (frontier, _)) = (self.run.team(), self.standing());
+        team.is_racing
+            .set(sharing == Sharing::Chunks && progress == Progress::Busy);
         self.ahead.retain(|(_, turn)| *turn > frontier);
 
         // It must come after the records of every process.
