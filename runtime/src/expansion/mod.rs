@@ -1,4 +1,5 @@
-//! What the macros' expansions name. None of it is public API.
+//! What the macros' expansions name. None of it is public API. Each is listed, so that no dead code hides
+//! behind a `*`; `Strategy` and `Tuning` are for the tests.
 //!
 //! The macro sees tokens, never types. All that depends on a type is decided here, through a
 //! witness [`Ty`]: which kind of head it is, whether a key can be printed, whether records have time.
@@ -39,7 +40,14 @@ pub use crate::exec::{
     AsIs, BadRows, EventTime, Fused, Keyed, MaxJump, ProcessingTime, SortByTime, Split, Strategy,
     ToSink, Tuning,
 };
-pub use crate::operator::window::*;
-pub use crate::operator::*;
+pub use crate::operator::window::{
+    Aligned, AtEnd, Calendar, CountTrigger, EveryTrigger, Evict, Evicted, Evicting, Gap, Global,
+    Inner, Join, Left, Literal, Merging, Outer, Period, Plain, Sliding, Span, Triggered, Tumbling,
+    WatermarkTrigger, pane_length,
+};
+pub use crate::operator::{
+    Aggregation, Context, DivertLate, DropLate, Expiring, FailOnLate, PerKey, Pick, Unprojected,
+    WindowEmitter,
+};
 pub use crate::pipeline::{Inlet, Runnable, Then};
 pub use crate::time::wiring::{Unit, Zone, time_in, time_of};

@@ -39,7 +39,7 @@ pub use interval_join::IntervalJoin;
 pub use late::{DivertLate, DropLate, FailOnLate, OnLate};
 pub use one_record::{IntoField, OneRecord, Pick};
 pub use per_key::{Logic, PerKey};
-pub use process::{Context, HasOnTimer, NoTimers, OnTimer, Process, TimerFn, WithTimers};
+pub use process::{Context, NoTimers, Process, TimerFn};
 pub use reducer::{Reducer, Share, ShareRecord, Yield};
 pub use reductions::{Buffer, Reduce, Sides, Unprojected};
 pub use rolling::Rolling;
