@@ -81,6 +81,7 @@ pub struct NoTimers;
 )]
 pub trait HasOnTimer {}
 
+#[diagnostic::do_not_recommend]
 impl HasOnTimer for WithTimers {}
 
 impl<T, W> Context<'_, T, W> {
