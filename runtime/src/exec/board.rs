@@ -1,4 +1,5 @@
-//! Where a pool's tasks wait for a thread, and their results for their turn.
+//! Where a pool's tasks wait for a thread, and their results for their turn. It knows them only by
+//! number, so users do not compile it.
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
@@ -19,52 +20,44 @@ fn spin_while(is_waiting: &dyn Fn() -> bool) {
     }
 }
 
-/// Takes a helper's next task, with its number.
-type Pick<T> = fn(&mut VecDeque<(usize, T)>) -> Option<(usize, T)>;
+/// Does the task that has this number.
+pub(super) type Work<'a> = dyn Fn(usize) + Sync + 'a;
 
-pub(super) struct Board<T, R, W> {
-    work: W,
-    pick: Pick<T>,
-    lists: Mutex<Lists<T, R>>,
+/// Takes a helper's next task.
+type Pick = fn(&mut VecDeque<usize>) -> Option<usize>;
+
+pub(super) struct Board<'a> {
+    work: &'a Work<'a>,
+    pick: Pick,
+    lists: Mutex<Lists>,
     posted: AtomicUsize,
     finished: AtomicUsize,
     is_over: AtomicBool,
     has_news: Condvar,
 }
 
-struct Lists<T, R> {
-    tasks: VecDeque<(usize, T)>,
-    /// A place for the result of each task from number `first` on.
-    results: VecDeque<Option<thread::Result<R>>>,
+#[derive(Default)]
+struct Lists {
+    tasks: VecDeque<usize>,
+    /// A place for the outcome of each task from number `first` on.
+    results: VecDeque<Option<thread::Result<()>>>,
     first: usize,
     helpers: usize,
     is_lead_asleep: bool,
 }
 
-impl<T, R> Lists<T, R> {
-    fn new() -> Self {
-        Self {
-            tasks: VecDeque::new(),
-            results: VecDeque::new(),
-            first: 0,
-            helpers: 0,
-            is_lead_asleep: false,
-        }
-    }
-}
-
 const UNPOISONED: &str = "tasks run outside the lock";
 
-impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
-    fn lists(&self) -> MutexGuard<'_, Lists<T, R>> {
+impl<'a> Board<'a> {
+    fn lists(&self) -> MutexGuard<'_, Lists> {
         self.lists.lock().expect(UNPOISONED)
     }
 
-    pub(super) fn new(work: W, pick: Pick<T>) -> Self {
+    pub(super) fn new(work: &'a Work<'a>, pick: Pick) -> Self {
         Self {
             work,
             pick,
-            lists: Mutex::new(Lists::new()),
+            lists: Mutex::default(),
             posted: AtomicUsize::new(0),
             finished: AtomicUsize::new(0),
             is_over: AtomicBool::new(false),
@@ -73,7 +66,7 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
     }
 
     /// Adds a task. They are numbered from zero.
-    pub(super) fn post(&self, task: (usize, T)) {
+    pub(super) fn post(&self, task: usize) {
         let mut lists = self.lists();
         lists.tasks.push_back(task);
         lists.results.push_back(None);
@@ -95,13 +88,13 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         spin_while(&|| self.lists().helpers > 0);
     }
 
-    /// Gives `consume` the oldest task's result. After a halt or a panic no task is started.
-    pub(super) fn consume_next(&self, consume: impl FnOnce(R) -> Flow) -> Flow {
-        let result = self.next_result().unwrap_or_else(|panic| {
+    /// Calls `consume` once the oldest task is done. After a halt or a panic no task is started.
+    pub(super) fn consume_next(&self, consume: impl FnOnce() -> Flow) -> Flow {
+        if let Err(panic) = self.next_result() {
             self.lists().tasks.clear();
             panic::resume_unwind(panic)
-        });
-        consume(result).inspect_err(|_| self.lists().tasks.clear())
+        }
+        consume().inspect_err(|_| self.lists().tasks.clear())
     }
 
     /// A helper leaves when it `is_called_away`, or has waited a moment for a task. It never blocks,
@@ -126,11 +119,10 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         lists.helpers -= 1;
     }
 
-    #[inline(never)]
-    fn perform(&self, (number, task): (usize, T)) -> MutexGuard<'_, Lists<T, R>> {
+    fn perform(&self, task: usize) -> MutexGuard<'_, Lists> {
         let result = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
         let mut lists = self.lists();
-        let place = number - lists.first;
+        let place = task - lists.first;
         lists.results[place] = Some(result);
         self.finished.fetch_add(1, Ordering::Relaxed);
         if lists.is_lead_asleep {
@@ -140,7 +132,7 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
     }
 
     /// Works, or waits, until the oldest task is done.
-    fn next_result(&self) -> thread::Result<R> {
+    fn next_result(&self) -> thread::Result<()> {
         let mut lists = self.lists();
         loop {
             if let Some(result) = lists.results[0].take() {
@@ -158,7 +150,7 @@ impl<T, R, W: Fn(T) -> R> Board<T, R, W> {
         }
     }
 
-    fn wait_for_more_than(&self, finished: usize) -> MutexGuard<'_, Lists<T, R>> {
+    fn wait_for_more_than(&self, finished: usize) -> MutexGuard<'_, Lists> {
         let has_no_news = || self.finished.load(Ordering::Relaxed) == finished;
         spin_while(&has_no_news);
         let mut lists = self.lists();

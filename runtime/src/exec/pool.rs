@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::board::Board;
+use super::board::{Board, Work};
 use crate::Error;
 use crate::flow::Flow;
 
@@ -16,6 +17,58 @@ const MAX_THREADS: usize = 4_096;
 type Help<'a> = dyn Fn(&dyn Fn() -> bool) + Sync + 'a;
 /// The calling thread's work, given the means to start a helper.
 type Lead<'a> = dyn FnMut(&dyn Fn()) -> Flow + 'a;
+
+/// The calling thread's side of a series of tasks. Each task that is out has a slot of its own.
+pub(super) trait Series {
+    /// Makes a task ready, unless there are no more.
+    fn produce(&mut self, slot: usize) -> bool;
+
+    /// Takes the result of a task that is done.
+    fn consume(&mut self, slot: usize) -> Flow;
+}
+
+/// Where tasks and their results go from thread to thread.
+pub(super) struct Slots<T, R>(Mutex<Vec<Slot<T, R>>>);
+
+enum Slot<T, R> {
+    Empty,
+    Task(T),
+    Done(R),
+}
+
+impl<T, R> Slots<T, R> {
+    pub(super) fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// Slots come into use in order.
+    #[inline(never)]
+    fn replace(&self, slot: usize, content: Slot<T, R>) -> Slot<T, R> {
+        let mut slots = self.0.lock().expect("nothing runs under the lock");
+        if slot == slots.len() {
+            slots.push(Slot::Empty);
+        }
+        std::mem::replace(&mut slots[slot], content)
+    }
+
+    pub(super) fn put(&self, slot: usize, task: T) {
+        self.replace(slot, Slot::Task(task));
+    }
+
+    pub(super) fn perform(&self, slot: usize, work: impl FnOnce(T) -> R) {
+        let Slot::Task(task) = self.replace(slot, Slot::Empty) else {
+            unreachable!("a task is put before it is posted")
+        };
+        self.replace(slot, Slot::Done(work(task)));
+    }
+
+    pub(super) fn take(&self, slot: usize) -> R {
+        let Slot::Done(result) = self.replace(slot, Slot::Empty) else {
+            unreachable!("a task is done before it is consumed")
+        };
+        result
+    }
+}
 
 /// The threads of a run. The calling thread is one of them; the others are rayon's.
 pub(super) struct Pool {
@@ -60,34 +113,44 @@ impl Pool {
         work: impl Fn(T) -> R + Sync,
         mut consume: impl FnMut(R) -> Flow,
     ) -> Flow {
+        let (slots, mut count) = (Slots::new(), 0);
+        for task in tasks {
+            slots.put(count, task);
+            count += 1;
+        }
+        self.each_slot(count, &|slot| slots.perform(slot, &work), &mut |slot| {
+            consume(slots.take(slot))
+        })
+    }
+
+    fn each_slot(
+        &self,
+        count: usize,
+        work: &Work<'_>,
+        consume: &mut dyn FnMut(usize) -> Flow,
+    ) -> Flow {
         let board = Board::new(work, VecDeque::pop_back);
-        let count = tasks.enumerate().map(|task| board.post(task)).count();
+        (0..count).for_each(|task| board.post(task));
         self.scope(
             &|is_called_away| board.help(is_called_away),
             &mut |start_helper| {
                 while board.hire(self.threads().min(count).saturating_sub(1)) {
                     start_helper();
                 }
-                (0..count).try_for_each(|_| board.consume_next(&mut consume))?;
+                (0..count).try_for_each(|task| board.consume_next(|| consume(task)))?;
                 board.let_helpers_leave();
                 Ok(())
             },
         )
     }
 
-    /// Maps the tasks that `produce` gives through `work`, on all threads, and gives the results
-    /// to `consume` in order. `produce` and `consume` run on the calling thread, while the others
-    /// work. At most `ahead` tasks per thread are produced and not yet consumed.
-    pub(super) fn in_order<S, T: Send, R: Send>(
-        &self,
-        state: &mut S,
-        ahead: usize,
-        mut produce: impl FnMut(&mut S) -> Option<T>,
-        work: impl Fn(T) -> R + Sync,
-        mut consume: impl FnMut(&mut S, R) -> Flow,
-    ) -> Flow {
+    /// Does the `work` of a series on all threads, and has it consume the results in order. At most
+    /// `ahead` tasks per thread are produced and not yet consumed.
+    pub(super) fn in_order(&self, series: &mut dyn Series, ahead: usize, work: &Work<'_>) -> Flow {
         let threads = self.threads();
-        let board = Board::new(work, VecDeque::pop_front);
+        let slots = ahead * threads;
+        let work = |task| work(task % slots);
+        let board = Board::new(&work, VecDeque::pop_front);
         self.scope(
             &|is_called_away| board.help(is_called_away),
             &mut |start_helper| {
@@ -99,12 +162,12 @@ impl Pool {
                 let (mut produced, mut consumed, mut is_exhausted) = (0, 0, false);
                 loop {
                     hire();
-                    while !is_exhausted && produced - consumed < ahead * threads {
-                        let Some(task) = produce(state) else {
+                    while !is_exhausted && produced - consumed < slots {
+                        if !series.produce(produced % slots) {
                             is_exhausted = true;
                             break;
-                        };
-                        board.post((produced, task));
+                        }
+                        board.post(produced);
                         hire();
                         produced += 1;
                     }
@@ -112,15 +175,14 @@ impl Pool {
                         board.let_helpers_leave();
                         return Ok(());
                     }
+                    board.consume_next(|| series.consume(consumed % slots))?;
                     consumed += 1;
-                    board.consume_next(|result| consume(state, result))?;
                 }
             },
         )
     }
 
-    /// Runs `lead` here, with the means to start `help` on another thread, and waits for both. It is
-    /// not generic, so that users do not compile it for each stage.
+    /// Runs `lead` here, with the means to start `help` on another thread, and waits for both.
     fn scope(&self, help: &Help<'_>, lead: &mut Lead<'_>) -> Flow {
         let depth = &self.depth;
         let outer = depth.fetch_add(1, Ordering::Relaxed);
