@@ -24,6 +24,8 @@ pub(super) struct Index {
     mask: u32,
     /// How many slots it may have before it must be built anew.
     room: usize,
+    /// Up to this many words, it is kept three quarters empty.
+    roomy: usize,
 }
 
 impl Default for Index {
@@ -32,20 +34,30 @@ impl Default for Index {
             words: Cow::Borrowed(&[EMPTY]),
             mask: 0,
             room: 0,
+            roomy: SPARSE,
         }
     }
 }
 
 /// How many words `slots` slots should have. Each collision is a mispredicted branch, so an index
 /// that fits the cache anyway is kept emptier.
-fn words_for(slots: usize) -> usize {
+fn words_for(slots: usize, roomy: usize) -> usize {
     (slots.max(4) * 16)
         .min(SPARSE)
+        .max((slots * 4).min(roomy))
         .max(slots * 2)
         .next_power_of_two()
 }
 
 impl Index {
+    /// For a table that has the cache to itself.
+    pub(super) fn roomy() -> Self {
+        Self {
+            roomy: 1 << 18,
+            ..Self::default()
+        }
+    }
+
     #[inline(always)]
     pub(super) fn room(&self) -> usize {
         self.room
@@ -108,7 +120,7 @@ impl Index {
 
     /// Forgets its slots, and takes those with `hashes`. It will have room for `slots` in all.
     pub(super) fn rebuild(&mut self, slots: usize, hashes: impl Iterator<Item = u64>) {
-        let words = words_for(slots);
+        let words = words_for(slots, self.roomy);
         assert!(
             u32::try_from(words).is_ok(),
             "a partition holds under a billion keys"
@@ -118,7 +130,12 @@ impl Index {
         } else {
             (self.words, self.mask) = (vec![EMPTY; words].into(), words as u32 - 1);
         }
-        self.room = self.words.len() / if self.words.len() < SPARSE { 16 } else { 2 };
+        self.room = self.words.len()
+            / match self.words.len() {
+                ..SPARSE => 16,
+                len if len < self.roomy => 4,
+                _ => 2,
+            };
         for (slot, hash) in hashes.enumerate() {
             let (Ok(vacancy) | Err(vacancy)) = self.find::<()>(hash, &[], |()| false);
             self.insert(vacancy, hash, slot);

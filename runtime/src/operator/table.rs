@@ -29,6 +29,16 @@ impl<K, V> Default for Table<K, V> {
     }
 }
 
+impl<K, V> Table<K, V> {
+    /// One that has the cache to itself, and spends it on fewer collisions.
+    pub(crate) fn roomy() -> Self {
+        Self {
+            index: Index::roomy(),
+            ..Self::default()
+        }
+    }
+}
+
 impl<K: Key, V> Table<K, V> {
     #[inline]
     pub(crate) fn len(&self) -> usize {

@@ -63,11 +63,6 @@ impl Combining {
         self.most_results.is_some()
     }
 
-    /// Whether pieces do, or would do, work that they can do only for one partition.
-    pub(super) fn wants_one_partition(&self) -> bool {
-        self.chunk(true).is_some() && self.may_fire() && self.to_span > 0
-    }
-
     fn can_combine(&self, has_one_partition: bool) -> bool {
         self.may_combine && (has_one_partition || !self.makes_lists)
     }
@@ -90,11 +85,17 @@ impl Combining {
 
     /// Notes that a piece of `records` that combined has left the partitions `rows` to take one by one.
     pub(super) fn combined(&mut self, records: usize, rows: usize) {
-        if rows * 3 <= records * 2 && rows <= MOST_ROWS {
-            self.poor_records = 0;
+        let shrinks = rows * 3 <= records * 2 && rows <= MOST_ROWS;
+        // Records that meet their own key tell how many keys there are. A larger piece may do better.
+        let repeats = records.saturating_sub(rows);
+        let promises = records.saturating_mul(records) <= repeats.saturating_mul(2 * MOST_ROWS);
+        if shrinks || promises {
             self.to_shrink = (rows * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);
+        }
+        if shrinks {
+            self.poor_records = 0;
         } else if self.pause == 0 {
-            self.poor_records += records;
+            self.poor_records += if promises { records / 8 } else { records };
         }
         if self.poor_records >= POOR_RECORDS {
             (self.poor_records, self.pause, self.to_shrink) = (0, self.next_pause, FIRST_CHUNK);

@@ -32,8 +32,8 @@ impl<K, O: Operator<K>> Default for Pane<K, O> {
             records: 0,
             time: Timestamp::MIN,
             index: 0,
-            parts: Table::default(),
-            keys: Table::default(),
+            parts: Table::roomy(),
+            keys: Table::roomy(),
             list: Vec::new(),
         }
     }

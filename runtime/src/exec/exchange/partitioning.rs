@@ -45,8 +45,8 @@ pub(super) struct Partitioning {
     is_heavy: bool,
     /// Whether the last sample found the one partition to be the bottleneck.
     is_slow: bool,
-    /// Whether pieces fire panes, given one partition. That shares the work out at less cost.
-    pieces_fire: bool,
+    /// Whether pieces combine, given one partition. That shares the work out at less cost.
+    pieces_combine: bool,
 }
 
 impl Partitioning {
@@ -63,7 +63,7 @@ impl Partitioning {
             direct: (0, Duration::ZERO),
             is_heavy: false,
             is_slow: false,
-            pieces_fire: false,
+            pieces_combine: false,
         }
     }
 
@@ -83,12 +83,12 @@ impl Partitioning {
         }
     }
 
-    /// When pieces start to fire panes, one partition gets a new trial.
-    pub(super) fn note(&mut self, pieces_fire: bool) {
-        if pieces_fire && !self.pieces_fire && !self.is_heavy {
+    /// When pieces start to combine, one partition gets a new trial.
+    pub(super) fn note(&mut self, pieces_combine: bool) {
+        if pieces_combine && !self.pieces_combine && !self.is_heavy {
             (self.sample, self.is_slow) = (Sample::default(), false);
         }
-        self.pieces_fire = pieces_fire;
+        self.pieces_combine = pieces_combine;
     }
 
     /// Notes a round of the one partition.
@@ -100,9 +100,9 @@ impl Partitioning {
         sample.serial += round.serial;
         let serial = self.serial_nanos();
         self.is_heavy = serial > HEAVY_NANOS;
-        let enough = match (self.is_heavy, self.pieces_fire) {
+        let enough = match (self.is_heavy, self.pieces_combine) {
             (true, _) => SAMPLE / 8,
-            // The first pieces are too small to fire much.
+            // The first pieces are too small to shrink much.
             (_, true) => SAMPLE * 4,
             _ => SAMPLE,
         };
@@ -151,7 +151,7 @@ impl Partitioning {
             None if count == 1 && self.is_slow && threads > 1 => {
                 threads * if self.is_heavy { 8 } else { 1 }
             }
-            None if self.pieces_fire && !self.is_slow => 1,
+            None if self.pieces_combine && !self.is_slow => 1,
             None => count,
         }
     }

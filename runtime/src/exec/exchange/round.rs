@@ -101,7 +101,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         if O::MAY_COMBINE && self.combining.may_fire() {
             self.note_pace();
         }
-        self.partitioning.note(self.combining.wants_one_partition());
+        self.partitioning.note(self.combining.chunk(true).is_some());
         let flow = if self.partitions.len() == 1 {
             self.feed_one()
         } else {

@@ -23,8 +23,7 @@ mod merging;
 
 mod rules;
 mod sliding;
-mod track;
-mod tracks;
+
 mod trigger;
 mod windowed;
 

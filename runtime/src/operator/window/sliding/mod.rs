@@ -1,22 +1,21 @@
-//! Sliding windows.
-//!
-//! Where the reducer allows it, a record goes into one *pane*, the longest span that divides both
-//! size and slide. When the first window that holds a pane ends, the pane moves to its keys'
-//! [`Track`]s. Otherwise a record goes into each of its windows, which are then aligned windows
-//! like any other.
+//! Sliding windows. Where the reducer allows it they share *panes*, of the longest span that divides
+//! both size and slide.
+
+mod panes;
+mod spread;
+mod tracks;
 
 use serde::{Deserialize, Serialize};
 
 use super::aligned::Store;
 use super::frames::Frames;
 use super::grid::{check_positive, spelled, window_from};
-use super::rules::{Acc, CellOf, In, Out, Record, Spot, WindowRules};
-use super::track::Track;
-use super::tracks::Tracks;
-use super::{Firing, FiringPolicy, Grid, Span, Tumbling};
+use super::rules::{Acc, CellOf, In, Out, Record, WindowRules};
+use super::{FiringPolicy, Grid, Span, Tumbling};
 use crate::aggregate::{Arrival, Regroup};
 use crate::flow::Flow;
-use crate::hints::rarely;
+use tracks::{Track, Tracks};
+
 use crate::identity::Identity;
 use crate::operator::table::Table;
 use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Share, lend};
@@ -80,206 +79,6 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
 
     fn first_window(&self, time: Timestamp) -> Window {
         window_from(self.first_start(time), self.size)
-    }
-
-    /// Puts a record in each of its windows, the latest first, as Flink does.
-    #[inline(never)]
-    fn spread(
-        &self,
-        store: &mut Store<W>,
-        key: &W::Key,
-        value: In<W>,
-        arrival: Arrival,
-        out: &mut impl Output<W::Key, Out<W>>,
-    ) -> Flow {
-        let (mut start, first) = (
-            self.starts.start(arrival.time),
-            self.first_start(arrival.time),
-        );
-        let has_windows = first <= start;
-        if W::Late::FAILS
-            && has_windows
-            && self.rules.closes(window_from(first, self.size)) <= store.watermark
-        {
-            return W::Late::late(key, Some(value), 1, arrival.time, out);
-        }
-        let mut joined_any = false;
-        while start >= first
-            && let Some(frame) = store.frame(&self.rules, window_from(start, self.size))
-        {
-            store.admit(
-                &self.rules,
-                (frame, key),
-                (&value, arrival),
-                Share::add_shared,
-                out,
-            )?;
-            joined_any = true;
-            start -= i128::from(self.slide);
-        }
-        if joined_any {
-            out.summary().partly_late += u64::from(start >= first);
-        } else if !W::Late::FAILS && arrival.time.plus(self.rules.lateness()) <= store.watermark {
-            W::Late::late(key, Some(value), 1, arrival.time, out)?;
-        }
-        Ok(())
-    }
-
-    /// The accumulator of a pane that is still open.
-    #[inline(always)]
-    fn open_pane<'a>(
-        &self,
-        state: &'a mut State<W>,
-        key: &W::Key,
-        arrival: Arrival,
-    ) -> Option<&'a mut Acc<W>> {
-        let number = self.panes.number(arrival.time);
-        let frame = state.open_panes.recent(number, arrival.time).or_else(|| {
-            rarely();
-            self.search(state, number, arrival.time)
-        })?;
-        let (_, (_, acc)) = state.open_panes.entry(frame, key, move || {
-            (arrival.position, self.rules.reducer().create())
-        });
-        Some(acc)
-    }
-
-    #[inline(never)]
-    fn search(&self, state: &mut State<W>, number: u64, time: Timestamp) -> Option<usize> {
-        let closes = self.first_window(time).last();
-        if closes <= state.windows.watermark {
-            return None;
-        }
-        state.due = state.due.min(closes);
-        let frame = state.open_panes.find_or_open(self.panes.window(time));
-        state.open_panes.remember(number, frame);
-        Some(frame)
-    }
-
-    /// Whether a record whose pane has closed may join the windows that have not.
-    fn is_only_partly_late(&self, state: &State<W>, time: Timestamp) -> bool {
-        !W::Late::FAILS
-            && window_from(self.starts.start(time), self.size).last() > state.windows.watermark
-    }
-
-    /// Takes a record whose pane has closed.
-    #[cold]
-    #[inline(never)]
-    fn straggle(
-        &self,
-        state: &mut State<W>,
-        key: &W::Key,
-        value: In<W>,
-        arrival: Arrival,
-        out: &mut impl Output<W::Key, Out<W>>,
-    ) -> Flow {
-        if !self.is_only_partly_late(state, arrival.time) {
-            return W::Late::late(key, Some(value), 1, arrival.time, out);
-        }
-        let mut acc = self.rules.reducer().create();
-        let added = self.rules.reducer().add(&mut acc, value, arrival);
-        added.map_err(|overflow| out.overflow(key, overflow, None))?;
-        self.join_closed_pane(state, key, (acc, 1), arrival, out)
-    }
-
-    #[cold]
-    fn join_closed_pane(
-        &self,
-        state: &mut State<W>,
-        key: &W::Key,
-        (part, records): (Acc<W>, u32),
-        first: Arrival,
-        out: &mut impl Output<W::Key, Out<W>>,
-    ) -> Flow {
-        out.summary().partly_late += u64::from(records);
-        state.due = state
-            .due
-            .min(self.first_window(state.windows.watermark.plus(1)).last());
-        let track = state.tracks.of(key, first.position);
-        let added = track.add(
-            self.rules.reducer(),
-            self.panes.window(first.time).start,
-            part,
-        );
-        added.map_err(|overflow| out.overflow(key, overflow, None))
-    }
-
-    /// The start of the first window that holds anything and ends after `passed`.
-    fn next_start(&self, state: &State<W>, passed: Timestamp) -> Option<i128> {
-        if state.tracks.len() == 0 {
-            let pane = state.open_panes.first()?;
-            return Some(self.first_start(state.open_panes[pane].window.start));
-        }
-        Some(self.first_start(passed.plus(1)))
-    }
-
-    #[inline(never)]
-    fn fire(
-        &self,
-        state: &mut State<W>,
-        mut passed: Timestamp,
-        out: &mut impl Output<W::Key, Out<W>>,
-    ) -> Flow {
-        state.due = Timestamp::MAX;
-        while let Some(start) = self.next_start(state, passed) {
-            let window = window_from(start, self.size);
-            if window.last() > state.windows.watermark {
-                state.due = window.last();
-                break;
-            }
-            self.fire_window(
-                state,
-                window,
-                window_from(start + i128::from(self.slide), self.size).start,
-                out,
-            )?;
-            passed = window.last();
-            if passed == Timestamp::MAX {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn fire_window(
-        &self,
-        state: &mut State<W>,
-        window: Window,
-        next_start: Timestamp,
-        out: &mut impl Output<W::Key, Out<W>>,
-    ) -> Flow {
-        let (reducer, watermark) = (self.rules.reducer(), state.windows.watermark);
-        while let Some(pane) = state
-            .open_panes
-            .first()
-            .filter(|&pane| state.open_panes[pane].window.end <= window.end)
-        {
-            let start = state.open_panes[pane].window.start;
-            state.open_panes.close(pane, |key, rank, acc| {
-                state.tracks.close_pane(reducer, (key, rank), (start, acc));
-                Ok(())
-            })?;
-        }
-        state
-            .tracks
-            .total(reducer, [window.start, next_start], |key, rank, total| {
-                let spot = Spot {
-                    key,
-                    window,
-                    watermark,
-                };
-                out.turn(window.last(), rank);
-                let Some(total) = total.map_err(|overflow| spot.overflow(overflow, out))? else {
-                    return Ok(());
-                };
-                self.rules.fire_last(
-                    spot,
-                    total,
-                    (Firing::OnTime, window.last()),
-                    &mut state.windows.scratch,
-                    out,
-                )
-            })
     }
 }
 
@@ -460,7 +259,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
                     .expect("only open panes are saved as such") = acc;
             }
             Saved::Track(saved) => {
-                *state.tracks.of(&key, rank) = saved;
+                state.tracks.import(&key, rank, saved);
                 state.due = state.due.min(self.grain(state.windows.watermark));
             }
         }
