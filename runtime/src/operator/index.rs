@@ -23,9 +23,9 @@ pub(super) struct Index {
     /// One less than their number.
     mask: u32,
     /// How many slots it may have before it must be built anew.
-    room: usize,
+    room: u32,
     /// Up to this many words, it is kept three quarters empty.
-    roomy: usize,
+    roomy: u32,
 }
 
 impl Default for Index {
@@ -34,7 +34,7 @@ impl Default for Index {
             words: Cow::Borrowed(&[EMPTY]),
             mask: 0,
             room: 0,
-            roomy: SPARSE,
+            roomy: SPARSE as u32,
         }
     }
 }
@@ -60,7 +60,7 @@ impl Index {
 
     #[inline(always)]
     pub(super) fn room(&self) -> usize {
-        self.room
+        self.room as usize
     }
 
     #[inline(always)]
@@ -120,7 +120,7 @@ impl Index {
 
     /// Forgets its slots, and takes those with `hashes`. It will have room for `slots` in all.
     pub(super) fn rebuild(&mut self, slots: usize, hashes: impl Iterator<Item = u64>) {
-        let words = words_for(slots, self.roomy);
+        let words = words_for(slots, self.roomy as usize);
         assert!(
             u32::try_from(words).is_ok(),
             "a partition holds under a billion keys"
@@ -130,11 +130,14 @@ impl Index {
         } else {
             (self.words, self.mask) = (vec![EMPTY; words].into(), words as u32 - 1);
         }
-        self.room = self.words.len()
-            / match self.words.len() {
-                ..SPARSE => 16,
-                len if len < self.roomy => 4,
-                _ => 2,
+        let words = self.mask + 1;
+        self.room = words
+            / if words < SPARSE as u32 {
+                16
+            } else if words < self.roomy {
+                4
+            } else {
+                2
             };
         for (slot, hash) in hashes.enumerate() {
             let (Ok(vacancy) | Err(vacancy)) = self.find::<()>(hash, &[], |()| false);

@@ -146,6 +146,12 @@ pub trait Operator<K>: Send + Sync {
     /// How many pieces of state it holds.
     fn len(&self, state: &Self::State) -> usize;
 
+    /// How many results a piece of state gives in its life. With many, putting them back in order
+    /// costs more than small partitions save.
+    fn overlap(&self) -> usize {
+        1
+    }
+
     /// Starts loading the state that the next records will need into the cache.
     fn prefetch(&self, state: &Self::State);
 

@@ -6,16 +6,17 @@ use std::time::Duration;
 use crate::exec::{CACHED, Run};
 use crate::operator::Operator;
 
-/// Above this many pieces of state, one partition no longer fits the processor's caches.
-const CACHED_STATE: usize = 1 << 17;
+/// Above this many pieces of state, a partition is too large for the processor's caches.
+const CACHED_STATE: usize = 1 << 19;
 /// How many partitions a large state is cut into, so that each fits.
 const MANY_PARTITIONS: usize = 128;
 /// What several partitions cost over one, in nanoseconds: for each record, and for each result
 /// that has to be put back in order.
 const RECORD_NANOS: f64 = 2.0;
-const RESULT_NANOS: f64 = 10.0;
-/// For a result that owns memory, which another thread must then free.
-const OWNING_RESULT_NANOS: f64 = 50.0;
+const RESULT_NANOS: f64 = 20.0;
+/// For a result that owns memory, which another thread must then free, or is one of so many that they
+/// leave the cache.
+const COSTLY_RESULT_NANOS: f64 = 50.0;
 /// From this many nanoseconds a record, that is nothing beside an even share for each thread.
 const HEAVY_NANOS: f64 = 200.0;
 /// From this many, it may be worth several partitions, and pieces are asked for until that is known.
@@ -38,10 +39,14 @@ pub(super) struct Partitioning {
     has_keys: bool,
     /// Putting a result for each record back in order would cost more than the cache misses that it saves.
     emits_at_once: bool,
+    /// See [`Operator::overlap`].
+    overlap: usize,
     result_nanos: f64,
     sample: Sample,
     /// Of late, how many records were pushed directly and how long that took, with all that inlines.
     direct: (usize, Duration),
+    /// How many it has had in all.
+    records: usize,
     is_heavy: bool,
     /// Whether the last sample found the one partition to be the bottleneck.
     is_slow: bool,
@@ -50,12 +55,14 @@ pub(super) struct Partitioning {
 }
 
 impl Partitioning {
-    pub(super) fn new<K, O: Operator<K>>() -> Self {
+    pub(super) fn new<K, O: Operator<K>>(operator: &O) -> Self {
         Self {
+            overlap: operator.overlap(),
+            records: 0,
             has_keys: size_of::<K>() > 0,
             emits_at_once: O::EMITS_AT_ONCE,
             result_nanos: if needs_drop::<O::Out>() {
-                OWNING_RESULT_NANOS
+                COSTLY_RESULT_NANOS
             } else {
                 RESULT_NANOS
             },
@@ -71,7 +78,7 @@ impl Partitioning {
     pub(super) fn wants_pieces(&self, count: usize, state: impl FnOnce() -> usize) -> bool {
         count > 1
             || (self.has_keys && self.serial_nanos() > PROMISING_NANOS)
-            || (self.emits_at_once && state() > CACHED_STATE / 2)
+            || (self.emits_at_once && state() > CACHED_STATE / 8)
     }
 
     /// The most records that a piece should scatter to `count` partitions.
@@ -83,8 +90,9 @@ impl Partitioning {
         }
     }
 
-    /// When pieces start to combine, one partition gets a new trial.
-    pub(super) fn note(&mut self, pieces_combine: bool) {
+    /// Notes a round of `records`. When pieces start to combine, one partition gets a new trial.
+    pub(super) fn note(&mut self, records: usize, pieces_combine: bool) {
+        self.records += records;
         if pieces_combine && !self.pieces_combine && !self.is_heavy {
             (self.sample, self.is_slow) = (Sample::default(), false);
         }
@@ -93,6 +101,9 @@ impl Partitioning {
 
     /// Notes a round of the one partition.
     pub(super) fn fed_one(&mut self, round: Sample, run: &Run) {
+        if self.overlap > 1 && round.results > CACHED_STATE / 4 {
+            self.result_nanos = COSTLY_RESULT_NANOS;
+        }
         let sample = &mut self.sample;
         sample.records += round.records;
         sample.results += round.results;
@@ -126,6 +137,7 @@ impl Partitioning {
             self.direct = (self.direct.0 / 2, self.direct.1 / 2);
         }
         self.direct = (self.direct.0 + records, self.direct.1 + time);
+        self.records += records;
     }
 
     /// What a record costs the one partition. Rows from another core may cost it more than the
@@ -139,13 +151,18 @@ impl Partitioning {
         }
     }
 
+    /// While nearly every record is a new key, it soon will, and it is cheaper to move now.
+    fn outgrows_cache(&self, state: usize) -> bool {
+        state > CACHED_STATE || (state > CACHED_STATE / 4 && state > self.records / 5 * 4)
+    }
+
     /// How many partitions there should be, when there are `count` with `state` pieces of state.
     pub(super) fn wanted(&self, count: usize, state: impl FnOnce() -> usize, run: &Run) -> usize {
         let threads = run.pool.threads();
         match run.tuning.partitions {
             Some(forced) => forced.max(1),
             None if !self.has_keys || count >= MANY_PARTITIONS => count,
-            None if !self.emits_at_once && state() > CACHED_STATE => {
+            None if !self.emits_at_once && self.outgrows_cache(state() / self.overlap) => {
                 MANY_PARTITIONS.max(2 * threads)
             }
             None if count == 1 && self.is_slow && threads > 1 => {

@@ -98,10 +98,17 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         if self.waiting.pieces.is_empty() {
             return Ok(());
         }
+        let records = self
+            .waiting
+            .pieces
+            .iter()
+            .map(|(_, records, _)| records)
+            .sum();
         if O::MAY_COMBINE && self.combining.may_fire() {
-            self.note_pace();
+            self.note_pace(records);
         }
-        self.partitioning.note(self.combining.chunk(true).is_some());
+        self.partitioning
+            .note(records, self.combining.chunk(true).is_some());
         let flow = if self.partitions.len() == 1 {
             self.feed_one()
         } else {
@@ -119,7 +126,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         flow.inspect_err(|_| self.has_halted = true)
     }
 
-    fn note_pace(&mut self) {
+    fn note_pace(&mut self, records: usize) {
         let (before, operator) = (self.books.watermark, &self.shared.operator);
         if before > Timestamp::MIN
             && let Some(lead) = self.shared.lead
@@ -127,12 +134,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             let firing = operator.grain(before);
             let pane = operator.grain(firing).duration_since(firing).as_nanos() as f64;
             let moved = self.watermark.duration_since(before).as_nanos() as f64;
-            let records = self
-                .waiting
-                .pieces
-                .iter()
-                .map(|(_, records, _)| records)
-                .sum();
+
             self.combining.moved(
                 records,
                 moved / (pane + lead as f64),

@@ -99,7 +99,7 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
         input.check_time_moves(self.needs_moving_time)?;
         let appetite = down.appetite();
         let combining = Combining::new(&self.operator, input.lead, appetite);
-        let partitioning = Partitioning::new::<K, O>();
+        let partitioning = Partitioning::new(&self.operator);
         let count = partitioning.wanted(1, || 0, run);
         let partitions = (0..count)
             .map(|_| Partition::new(self.operator.state(Timestamp::MIN)))

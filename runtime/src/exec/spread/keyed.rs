@@ -302,6 +302,10 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
         self.0.len(state)
     }
 
+    fn overlap(&self) -> usize {
+        self.0.overlap()
+    }
+
     fn prefetch(&self, state: &O::State) {
         self.0.prefetch(state);
     }

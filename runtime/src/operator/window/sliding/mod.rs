@@ -223,6 +223,10 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         state.windows.len() + state.open_panes.cells() + state.tracks.len()
     }
 
+    fn overlap(&self) -> usize {
+        (self.size / self.slide).max(1) as usize
+    }
+
     fn prefetch(&self, state: &State<W>) {
         state.windows.prefetch();
         state.open_panes.prefetch();

@@ -151,11 +151,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
             .first()
             .filter(|&pane| open_panes[pane].window.end <= window.end)
         {
-            let mut add = tracks.close_pane(reducer, open_panes[pane].window.start);
-            open_panes.close(pane, |key, rank, acc| {
-                add(key, rank, acc);
-                Ok(())
-            })?;
+            tracks.close_pane(reducer, open_panes, pane)?;
         }
         if self.turns_at(start) {
             tracks.turn(reducer);

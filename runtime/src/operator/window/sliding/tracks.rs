@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::Timestamp;
 use crate::aggregate::Overflow;
 use crate::flow::Flow;
+use crate::operator::window::frames::Frames;
 use crate::operator::{Key, Reducer, Table};
 use crate::radix::sort_pairs;
 
@@ -111,47 +112,58 @@ impl<K: Key, A> Tracks<K, A> {
         self.order.len()
     }
 
-    /// The slot and totals of a key that has a part in the pane from `start`. It gets `rank` if it has none.
+    /// The slot of `key`, which gets `rank` if it has none.
     #[inline(always)]
-    fn join(&mut self, (key, rank): (&K, u64), start: Timestamp) -> (usize, &mut Totals<A>) {
-        let (slot, (known_rank, totals)) = self.table.settled_entry(key, || (IDLE, Totals::NONE));
+    fn slot_of(&mut self, key: &K, rank: u64) -> usize {
+        let (slot, (known_rank, _)) = self.table.settled_entry(key, || (IDLE, Totals::NONE));
         if *known_rank == IDLE {
             *known_rank = rank;
             self.is_in_order &= self.order.last().is_none_or(|&(last, _)| last < rank);
             self.order.push((rank, slot));
         }
-        totals.newest = totals.newest.max(start);
-        (slot, totals)
+        slot
     }
 
-    /// Starts a new last pane, and gives the means to add each key's part to it, with its rank.
-    #[inline(always)]
+    /// Takes the pane at `index` out of `open`, as its new last one.
+    #[inline(never)]
     pub(super) fn close_pane(
         &mut self,
         reducer: &impl Reducer<Acc = A>,
-        start: Timestamp,
-    ) -> impl FnMut(&K, u64, A) {
-        let last = self.panes.len();
-        self.panes
-            .push_back((start, std::mem::take(&mut self.spare)));
-        #[inline(always)]
-        move |key, rank, part| {
-            let (slot, totals) = self.join((key, rank), start);
-            if let Err(overflow) = add(reducer, &mut totals.newer, &part) {
-                self.overflows.push((slot, overflow));
+        open: &mut Frames<K, A>,
+        index: usize,
+    ) -> Flow {
+        let (start, mut parts) = (open[index].window.start, std::mem::take(&mut self.spare));
+        // Two loops, so that in each the processor can wait for many keys' memory at once.
+        open.close(index, |key, rank, part| {
+            parts.push((self.slot_of(key, rank) as u32, Some(part)));
+            Ok(())
+        })?;
+        let keys = self.table.slots();
+        for (slot, part) in &parts {
+            let (_, (_, totals)) = &mut keys[*slot as usize];
+            totals.newest = start;
+            if let Some(Err(overflow)) = part
+                .as_ref()
+                .map(|part| add(reducer, &mut totals.newer, part))
+            {
+                self.overflows.push((*slot as usize, overflow));
             }
-            self.panes[last].1.push((slot as u32, Some(part)));
         }
+        self.panes.push_back((start, parts));
+        Ok(())
     }
 
     /// Adds a part to a pane that has closed.
     pub(super) fn add_late(
         &mut self,
         reducer: &impl Reducer<Acc = A>,
-        key: (&K, u64),
+        (key, rank): (&K, u64),
         (start, part): (Timestamp, A),
     ) -> Result<(), Overflow> {
-        let late = self.join(key, start).1.late.get_or_insert_default();
+        let slot = self.slot_of(key, rank);
+        let (_, (_, totals)) = self.table.at(slot);
+        totals.newest = totals.newest.max(start);
+        let late = totals.late.get_or_insert_default();
         match late.binary_search_by_key(&start, |(start, _)| *start) {
             Ok(place) => reducer.merge(&mut late[place].1, part)?,
             Err(place) => late.insert(place, (start, part)),
@@ -263,8 +275,8 @@ impl<K: Key, A> Tracks<K, A> {
     }
 
     pub(super) fn import(&mut self, key: &K, rank: u64, track: Track<A>) {
-        let (slot, totals) = self.join((key, rank), Timestamp::MIN);
-        *totals = track.totals;
+        let slot = self.slot_of(key, rank);
+        self.table.at(slot).1.1 = track.totals;
         for (start, part) in track.parts {
             let place = self.panes.partition_point(|(other, _)| *other < start);
             if self
