@@ -82,12 +82,13 @@ impl Pace {
         }
         let largest = largest_piece();
         let to_come = self.issued as f64 * run.to_come.get() / (run.pool.threads() + 1) as f64;
+        // Early on, the stages are still finding out how to run. But some can tell only from large pieces.
+        let early = (self.issued / 16).max(if largest > CACHED { fitting(TRIAL) } else { 0 });
         let (least, share, most) = match largest > LARGE {
             true => (largest / 4, to_come, fitting(LONGEST_LARGE_CHUNK)),
-            // Early on, the stages are still finding out how to run.
             false => (
                 fitting(SHORTEST_CHUNK),
-                to_come.min(self.issued as f64 / 16.0),
+                to_come.min(early as f64),
                 fitting(LONGEST_CHUNK),
             ),
         };

@@ -14,6 +14,9 @@ const EMPTY: u32 = u32::MAX;
 /// Up to this many words, an index is kept very empty.
 const SPARSE: usize = 1 << 14;
 
+/// And up to this many three quarters empty, if it has the cache to itself.
+const ROOMY: u32 = 1 << 18;
+
 /// Finds entries of a `Vec` by hash, with linear probing.
 ///
 /// The low bits of a word are a slot in the `Vec`, and the others are the same bits of the hash.
@@ -50,12 +53,9 @@ fn words_for(slots: usize, roomy: usize) -> usize {
 }
 
 impl Index {
-    /// For a table that has the cache to itself.
-    pub(super) fn roomy() -> Self {
-        Self {
-            roomy: 1 << 18,
-            ..Self::default()
-        }
+    /// Takes effect when it is next built.
+    pub(super) fn set_roomy(&mut self, is_roomy: bool) {
+        self.roomy = if is_roomy { ROOMY } else { SPARSE as u32 };
     }
 
     #[inline(always)]

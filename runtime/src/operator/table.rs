@@ -29,17 +29,12 @@ impl<K, V> Default for Table<K, V> {
     }
 }
 
-impl<K, V> Table<K, V> {
-    /// One that has the cache to itself, and spends it on fewer collisions.
-    pub(crate) fn roomy() -> Self {
-        Self {
-            index: Index::roomy(),
-            ..Self::default()
-        }
-    }
-}
-
 impl<K: Key, V> Table<K, V> {
+    /// Whether it has the cache to itself, and may spend it on fewer collisions.
+    pub(crate) fn set_roomy(&mut self, is_roomy: bool) {
+        self.index.set_roomy(is_roomy);
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.entries.len()

@@ -103,9 +103,10 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
     }
 
     fn fresh_pane(&mut self, number: u64, time: Timestamp, index: u32) -> Pane<K, O> {
-        let mut pane = self.spare.pop().unwrap_or_default();
-        (pane.number, pane.records, pane.time, pane.index) = (number, 0, time, index);
-        pane
+        self.spare
+            .pop()
+            .unwrap_or_default()
+            .open(number, time, index)
     }
 
     /// Notes that the partitions will have records of a pane. The panes that are fired here must

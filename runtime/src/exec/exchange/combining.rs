@@ -79,7 +79,11 @@ impl Combining {
             None => self.pause == 0,
             Some(strategy) => strategy == Strategy::Combine || run.roll(2) == Some(0),
         };
-        self.pause = self.pause.saturating_sub(1);
+        self.pause = match self.pause {
+            // After a pause, one piece tries. Its verdict may come many pieces later.
+            0 if self.poor_records >= POOR_RECORDS => self.longer_pause(),
+            pause => pause.saturating_sub(1),
+        };
         is_wanted && self.can_combine(has_one_partition)
     }
 
@@ -93,14 +97,19 @@ impl Combining {
             self.to_shrink = (rows * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);
         }
         if shrinks {
-            self.poor_records = 0;
-        } else if self.pause == 0 {
+            (self.poor_records, self.pause) = (0, 0);
+        } else if self.poor_records < POOR_RECORDS {
             self.poor_records += if promises { records / 8 } else { records };
+            if self.poor_records >= POOR_RECORDS {
+                self.pause = self.longer_pause();
+            }
         }
-        if self.poor_records >= POOR_RECORDS {
-            (self.poor_records, self.pause, self.to_shrink) = (0, self.next_pause, FIRST_CHUNK);
-            self.next_pause = (self.next_pause * 4).min(1 << 12);
-        }
+    }
+
+    fn longer_pause(&mut self) -> usize {
+        self.to_shrink = self.to_shrink.min(4 * FIRST_CHUNK);
+        let longer = (self.next_pause * 4).min(1 << 12);
+        std::mem::replace(&mut self.next_pause, longer)
     }
 
     /// Notes that a piece of `records` has made `results` itself.

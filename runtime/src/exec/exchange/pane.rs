@@ -32,14 +32,22 @@ impl<K, O: Operator<K>> Default for Pane<K, O> {
             records: 0,
             time: Timestamp::MIN,
             index: 0,
-            parts: Table::roomy(),
-            keys: Table::roomy(),
+            parts: Table::default(),
+            keys: Table::default(),
             list: Vec::new(),
         }
     }
 }
 
 impl<K: Key, O: Operator<K>> Pane<K, O> {
+    /// Makes an empty one the pane of the record at `time` and `index`.
+    pub(super) fn open(mut self, number: u64, time: Timestamp, index: u32) -> Self {
+        (self.number, self.records, self.time, self.index) = (number, 0, time, index);
+        self.parts.set_roomy(true);
+        self.keys.set_roomy(true);
+        self
+    }
+
     /// Finds a key, for a record that is to be added. A new one takes a position from `len`.
     #[inline(always)]
     pub(super) fn seat(
