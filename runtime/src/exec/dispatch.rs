@@ -41,6 +41,13 @@ impl Dispatcher {
         }
     }
 
+    /// For the chunks of a source.
+    pub(super) fn of_source(run: &Rc<Run>) -> Self {
+        let mut dispatcher = Self::new(run);
+        dispatcher.pace.is_of_source = true;
+        dispatcher
+    }
+
     /// Sends down every chunk that `next` gives. It is told how many records are wanted, and is
     /// not called again once it has given `None`.
     pub(super) fn dispatch<T, D: Downstream<T>, C: Playable<T>>(

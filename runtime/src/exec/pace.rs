@@ -31,6 +31,7 @@ fn may_pay(direct: f64, to_come: f64) -> bool {
 
 /// Runs in laps, each either direct or in pieces. The faster way gets ever longer laps.
 pub(super) struct Pace {
+    pub(super) is_of_source: bool,
     /// How many records have been handed out.
     issued: usize,
     /// The records of the last chunk, and the time that one thread took over them.
@@ -57,6 +58,7 @@ impl Pace {
             ..Lap::default()
         };
         Self {
+            is_of_source: false,
             issued: 0,
             last: (0, Duration::ZERO),
             in_pieces: false,
@@ -77,11 +79,12 @@ impl Pace {
             let fitting = records as f64 * span.div_duration_f64(time);
             (fitting as usize).min(16 * records).max(1)
         };
-        if !self.in_pieces {
-            return fitting(SHORTEST_CHUNK).min(CACHED);
-        }
-        let largest = largest_piece();
-        let to_come = self.issued as f64 * run.to_come.get() / (run.pool.threads() + 1) as f64;
+        let largest = if self.in_pieces {
+            largest_piece()
+        } else {
+            CACHED
+        };
+        let to_come = self.to_come(run) / (run.pool.threads() + 1) as f64;
         // Early on, the stages are still finding out how to run. But some can tell only from large pieces.
         let early = (self.issued / 16).max(if largest > CACHED { fitting(TRIAL) } else { 0 });
         let (least, share, most) = match largest > LARGE {
@@ -93,6 +96,15 @@ impl Pace {
             ),
         };
         (share as usize).max(least).min(most).min(largest)
+    }
+
+    /// How many more records are likely. Only a source's are known to end with the input.
+    fn to_come(&self, run: &Run) -> f64 {
+        self.issued as f64
+            * run
+                .to_come
+                .get()
+                .max(if self.is_of_source { 0.0 } else { 1.0 })
     }
 
     /// Notes that a chunk has been handed out.
@@ -124,7 +136,7 @@ impl Pace {
         self.costs[usize::from(self.in_pieces)] =
             Some(self.lap.time.as_nanos() as f64 / self.lap.records.max(1) as f64);
         let pieces = pieces();
-        let to_come = self.issued as f64 * run.to_come.get();
+        let to_come = self.to_come(run);
         let was_trial = self.lap.length <= TRIAL;
         let (in_pieces, length) = match self.costs {
             _ if pieces == Pieces::Pay => (true, 2 * TRIAL),

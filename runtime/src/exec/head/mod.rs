@@ -53,7 +53,7 @@ impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
             reader: Reader::new(source, lanes, is_live, run),
             interleave,
             down,
-            dispatcher: Dispatcher::new(run),
+            dispatcher: Dispatcher::of_source(run),
             longest_step: if is_live { LIVE_STEP } else { FINITE_STEP },
         })
     }
