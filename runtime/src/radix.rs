@@ -4,29 +4,27 @@ const MOST_BITS: u32 = 11;
 /// Fewer items are sorted faster by comparison.
 const FEWEST: usize = 128;
 
-/// Sorts stably by `word`. `scratch` is kept by the caller for its allocation.
-pub(crate) fn sort_by_word<T: Copy>(
-    items: &mut Vec<T>,
-    scratch: &mut Vec<T>,
-    word: impl Fn(&T) -> u64,
-) {
+/// Sorts pairs stably by their first. Generic code calls this, and does not compile a sort for each type.
+pub(crate) fn sort_pairs(items: &mut Vec<(u64, usize)>) {
+    let word = |item: &(u64, usize)| item.0;
+    if items.is_sorted_by_key(word) {
+        return;
+    }
     if items.len() < FEWEST {
         return items.sort_by_key(word);
     }
-    let least = items.iter().map(&word).min().unwrap_or(0);
+    let least = items.iter().map(word).min().unwrap_or(0);
     let varying = items
         .iter()
         .fold(0, |bits, item| bits | (word(item) - least));
-    if varying == 0 {
-        return;
-    }
+
     let (low, high) = (varying.trailing_zeros(), varying.ilog2() + 1);
     let passes = (high - low).div_ceil(MOST_BITS.min(items.len().ilog2()));
     let bits = (high - low).div_ceil(passes);
-    scratch.resize(items.len(), items[0]);
+    let scratch = &mut vec![(0, 0); items.len()];
     let mut places = [0; 1 << MOST_BITS];
     for shift in (low..high).step_by(bits as usize) {
-        let digit = |item: &T| {
+        let digit = |item: &(u64, usize)| {
             ((word(item) - least) >> shift) as usize & ((1 << bits) - 1) & ((1 << MOST_BITS) - 1)
         };
         places[..1 << bits].fill(0_usize);
@@ -40,13 +38,6 @@ pub(crate) fn sort_by_word<T: Copy>(
             *place += 1;
         }
         std::mem::swap(items, scratch);
-    }
-}
-
-/// Sorts pairs by their first. Generic code calls this, and does not compile a sort for each type.
-pub(crate) fn sort_pairs(pairs: &mut Vec<(u64, usize)>) {
-    if !pairs.is_sorted() {
-        sort_by_word(pairs, &mut Vec::new(), |pair| pair.0);
     }
 }
 
@@ -73,10 +64,10 @@ mod tests {
         ] {
             let word =
                 |index: u64| index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits) << shift;
-            let mut items = Vec::from_iter((0..len).map(|index| (word(index), index)));
+            let mut items = Vec::from_iter((0..len).map(|index| (word(index), index as usize)));
             let mut expected = items.clone();
             expected.sort();
-            super::sort_by_word(&mut items, &mut Vec::new(), |item| item.0);
+            super::sort_pairs(&mut items);
             assert_eq!(items, expected);
         }
     }

@@ -8,3 +8,4 @@ mod rig;
 #[path = "../support/settings.rs"]
 mod settings;
 mod times;
+mod whole_windows;

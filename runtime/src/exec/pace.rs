@@ -18,7 +18,7 @@ const LONGEST_LAP: Duration = Duration::from_secs(2);
 const SHORTEST_CHUNK: Duration = Duration::from_micros(100);
 const LONGEST_CHUNK: Duration = Duration::from_millis(3);
 /// A stage that asks for more records than this gains much by them, and its chunks may take longer.
-pub(super) const LARGE: usize = 1 << 18;
+const LARGE: usize = 1 << 18;
 const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(20);
 
 /// What a record costs on its way through a piece to a keyed stage's partition, in nanoseconds.
@@ -141,7 +141,6 @@ impl Pace {
         let (in_pieces, length) = match self.costs {
             _ if pieces == Pieces::Pay => (true, 2 * TRIAL),
             _ if run.pool.threads() == 1 => (false, 2 * TRIAL),
-
             [Some(direct), _]
                 if pieces == Pieces::Cost && !self.in_pieces && !may_pay(direct, to_come) =>
             {

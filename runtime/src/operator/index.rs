@@ -65,6 +65,7 @@ impl Index {
 
     #[inline(always)]
     fn word(&self, at: u32) -> u32 {
+        // A check would take a load, and a keyed loop can have only so many under way.
         // SAFETY: `default` and `rebuild`, which alone set the words, make them one more than the mask.
         unsafe { *self.words.get_unchecked((at & self.mask) as usize) }
     }

@@ -18,7 +18,6 @@ mod interval_join;
 mod late;
 mod one_record;
 mod per_key;
-
 mod process;
 mod reducer;
 mod reductions;

@@ -197,7 +197,8 @@ pub struct SourceContext<'a> {
 impl SourceContext<'_> {
     /// About how many records the chunk should hold. Never wait to fill it.
     pub fn wanted(&self) -> usize {
-        self.wanted
+        // Only a source whose chunks take no memory gains by more.
+        self.wanted.min(1 << 18)
     }
 
     /// The lane that the chunk should come from, if the source [has lanes](Source::HAS_LANES).

@@ -46,7 +46,7 @@ impl<'a, T: Sync> Source for Slice<'a, T> {
 
     fn next_chunk(&mut self, cx: &mut SourceContext<'_>) -> Result<Next<&'a [T]>, Error> {
         let chunk;
-        (chunk, self.rest) = self.rest.split_at(cx.wanted().min(self.rest.len()));
+        (chunk, self.rest) = self.rest.split_at(cx.wanted.min(self.rest.len()));
         self.count.add(chunk.len());
         Ok(if chunk.is_empty() {
             Next::End

@@ -37,7 +37,6 @@ pub(super) struct Combiner<K, O: Operator<K>> {
     first_open: u64,
     /// The panes from this one on are whole.
     first_whole: u64,
-
     has_begun: bool,
     has_fired: bool,
 }
@@ -53,7 +52,6 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
             state: operator.state(Timestamp::MIN),
             first_open: 0,
             first_whole: NO_PANE,
-
             has_begun: false,
             has_fired: false,
         })
@@ -93,7 +91,6 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
         }
         if number < self.first_open || self.closed.len() >= MOST_PANES {
             self.break_up(number);
-
             return false;
         }
         self.open

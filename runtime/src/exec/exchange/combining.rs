@@ -11,10 +11,12 @@ const MOST_ROWS: usize = 1 << 17;
 const FIRST_CHUNK: usize = 4 * CACHED;
 /// A piece should have this many records for each part that it leaves them.
 const RECORDS_PER_PART: usize = 48;
-/// And this many for each row at its edge.
+/// And this many for each record in its edge.
 const RECORDS_PER_EDGE: f64 = 16.0;
 /// Firing panes pays if no more records than this fall in a chunk's *edge*, before its first whole pane.
 const MOST_AT_EDGE: f64 = 250_000.0;
+/// The most memory that the lists which a piece leaves should take.
+const LIST_BYTES: usize = 8 << 20;
 /// The results of a piece may outgrow a chunk of the next stage so many times.
 const RESULT_CHUNKS: usize = 16;
 
@@ -22,6 +24,8 @@ pub(super) struct Combining {
     may_combine: bool,
     /// Lists cannot be cut up for several partitions.
     makes_lists: bool,
+    /// The most records that a piece should leave the partitions.
+    most_left: usize,
     /// How many pieces to scatter before combining is tried again, and how many the next time.
     pause: usize,
     next_pause: usize,
@@ -48,6 +52,11 @@ impl Combining {
         Self {
             may_combine: O::MAY_COMBINE && operator.combines(),
             makes_lists: !O::MERGES_PARTS,
+            most_left: if O::MERGES_PARTS {
+                usize::MAX
+            } else {
+                LIST_BYTES / size_of::<(u32, O::In)>()
+            },
             pause: 0,
             next_pause: 256,
             poor_records: 0,
@@ -69,7 +78,11 @@ impl Combining {
 
     /// The most records that a piece should have, if pieces combine just now.
     pub(super) fn chunk(&self, has_one_partition: bool) -> Option<usize> {
-        let chunk = self.to_shrink.max(self.to_span).min(self.largest_chunk);
+        let chunk = self
+            .to_shrink
+            .min(self.most_left)
+            .max(self.to_span)
+            .min(self.largest_chunk);
         (self.can_combine(has_one_partition) && self.pause == 0).then_some(chunk.max(CACHED))
     }
 
@@ -130,10 +143,12 @@ impl Combining {
         let at_edge = records as f64 / edges;
         // Every thread needs a few chunks, each several edges long.
         let fair_edge = so_far as f64 * run.to_come.get() / (8 * run.pool.threads()) as f64;
+        let most = MOST_AT_EDGE.min(self.most_left as f64 / 2.0);
+        // Once it pays, it takes a clear change to end that.
         let most = if self.to_span > 0 {
-            2.0 * MOST_AT_EDGE
+            2.0 * most
         } else {
-            MOST_AT_EDGE.min(fair_edge)
+            most.min(fair_edge)
         };
         self.to_span = match at_edge <= most {
             true => ((at_edge * RECORDS_PER_EDGE) as usize).max(16 * CACHED),

@@ -1,4 +1,7 @@
-//! What a chunk has of one pane: each key's part or, if parts cannot be merged, its records listed by key.
+//! What a chunk has of one pane: each key's part or, if parts cannot be merged, a *list* of its records.
+//!
+//! In a list the keys have been looked up, which is most of a record's cost. The partition then only
+//! adds the records to its own parts, in arrival order.
 
 use std::convert::Infallible;
 

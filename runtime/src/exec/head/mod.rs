@@ -26,7 +26,7 @@ use crate::{Error, Timestamp};
 
 /// How long a step may read. A busy live source's results wait this long at most.
 const LIVE_STEP: Duration = Duration::from_millis(5);
-const FINITE_STEP: Duration = Duration::from_millis(100);
+const FINITE_STEP: Duration = Duration::from_millis(200);
 
 pub(crate) struct Head<S: Source, D> {
     reader: Reader<S>,

@@ -20,7 +20,6 @@ mod function;
 mod grid;
 mod join;
 mod merging;
-
 mod rules;
 mod sliding;
 
