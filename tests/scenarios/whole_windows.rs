@@ -11,7 +11,7 @@ type Row = (u8, i64, i64);
 
 /// Three rows a second, a little out of order.
 fn rows() -> Vec<Row> {
-    let row = |number: i64| ((number * 7 % 5) as u8, number / 3 - number % 2, number);
+    let row = |number: i64| ((number % 7) as u8, number / 3 - number % 2, number);
     (0..600).map(row).collect()
 }
 

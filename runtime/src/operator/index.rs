@@ -153,6 +153,14 @@ impl Index {
         self.room = 0;
     }
 
+    /// As `slot_near`, for the first few words.
+    #[inline(always)]
+    pub(super) fn likely_slot(&self, hash: u64) -> usize {
+        let (hash, high_bits) = (hash as u32, hash as u32 & !self.mask);
+        let slot = |step| self.word(hash.wrapping_add(step)) ^ high_bits;
+        slot(0).min(slot(1)).min(slot(2)) as usize
+    }
+
     #[inline(always)]
     pub(super) fn foresee(&self, hash: u64) {
         fetch(

@@ -154,9 +154,9 @@ pub trait Operator<K>: Send + Sync {
     /// Starts loading the state that the next records will need into the cache.
     fn prefetch(&self, state: &Self::State);
 
-    /// Starts loading the state for two records to come, one soon and one twice as far off.
+    /// Starts loading the state for a record that is to come.
     #[inline(always)]
-    fn foresee(&self, _state: &Self::State, _keys: [&K; 2]) {}
+    fn foresee(&self, _state: &Self::State, _key: &K, _time: Timestamp, _when: Soon) {}
 
     /// Takes a partition apart.
     fn export(&self, state: Self::State, into: &mut Vec<Entry<K, Self::Saved>>);
@@ -216,6 +216,29 @@ pub trait Operator<K>: Send + Sync {
         _out: &mut impl Output<K, Self::Out>,
     ) -> Flow {
         unreachable!("this operator does not combine")
+    }
+}
+
+/// How many records ahead a key's state is fetched, in two steps: its place, and then the state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Soon {
+    /// The place.
+    Later = 23,
+    /// The state.
+    Next = 11,
+}
+
+impl Soon {
+    /// Pieces of state above which that pays, since they are not in the cache.
+    pub(crate) const FROM: usize = 3 << 13;
+
+    /// Gives `foresee` the two of `coming` that it is time for.
+    #[inline(always)]
+    pub(crate) fn among<T>(coming: &[T], foresee: impl Fn(&T, Self)) {
+        if let Some(later) = coming.get(Self::Later as usize) {
+            foresee(later, Self::Later);
+            foresee(&coming[Self::Next as usize], Self::Next);
+        }
     }
 }
 

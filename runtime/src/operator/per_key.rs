@@ -4,7 +4,7 @@
 use super::agenda::Agenda;
 use super::table::Table;
 use super::timers::Timer;
-use super::{Entry, Key, Operator, Output};
+use super::{Entry, Key, Operator, Output, Soon};
 use crate::aggregate::Arrival;
 use crate::flow::Flow;
 use crate::hints::fetch;
@@ -297,8 +297,8 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     }
 
     #[inline(always)]
-    fn foresee(&self, keys: &Self::State, coming: [&K; 2]) {
-        keys.table.foresee(coming);
+    fn foresee(&self, keys: &Self::State, key: &K, _: Timestamp, when: Soon) {
+        keys.table.foresee(key, when);
     }
 
     fn export(&self, keys: Self::State, into: &mut Vec<Entry<K, L::State>>) {

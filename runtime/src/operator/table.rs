@@ -1,7 +1,7 @@
 use std::mem::needs_drop;
 
 use super::index::Index;
-use super::{Hasher, Key, lend};
+use super::{Hasher, Key, Soon, lend};
 use crate::hints::{fetch, fetch_to_write, prefetch, rarely};
 
 /// A map whose entries have *slots*, in order of insertion. So nothing that is read from it depends
@@ -225,22 +225,18 @@ impl<K: Key, V> Table<K, V> {
         self.entries
     }
 
-    /// Starts loading the entry of the key `near` and the index word of `far`, unless they are likely
-    /// to be in the cache.
+    /// Starts loading what a lookup of `key` will read first or, if that is loaded, second.
     #[inline(always)]
-    pub(crate) fn foresee(&self, [near, far]: [&K; 2]) {
-        if size_of_val(self.index.words()) > 1 << 18 {
-            self.index.foresee(self.hasher.hash_one(far));
+    pub(crate) fn foresee(&self, key: &K, when: Soon) {
+        let hash = self.hasher.hash_one(key);
+        if when == Soon::Later {
+            return self.index.foresee(hash);
         }
-        if size_of_val(&self.entries[..]) > 1 << 17 {
-            let slot = self
-                .index
-                .slot_near(self.hasher.hash_one(near))
-                .min(self.entries.len());
-            let entry = self.entries.as_ptr().wrapping_add(slot);
-            fetch(entry);
-            fetch(entry.wrapping_add(1).wrapping_byte_sub(1));
-        }
+        // A wild address would cost a walk of the page tables.
+        let slot = self.index.likely_slot(hash).min(self.entries.len());
+        let entry = self.entries.as_ptr().wrapping_add(slot);
+        fetch(entry);
+        fetch(entry.wrapping_add(1).wrapping_byte_sub(1));
     }
 
     /// Starts loading it into the cache.

@@ -8,7 +8,7 @@ use super::trail::Step;
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
 use crate::hints::{fetch, rarely};
-use crate::operator::{Key, Operator, Output};
+use crate::operator::{Key, Operator, Output, Soon};
 use crate::radix::in_order_of;
 
 /// Gives an operator its [`Output`], and is told what causes the results.
@@ -37,7 +37,8 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
     /// Loads the state ahead, if `rows` rows will touch much of it. Other partitions, or the input
     /// streaming through, have pushed it out of the cache since the last time.
     pub(super) fn prefetch(&self, rows: usize) {
-        if rows >= 256.max(self.operator.len(self.state) / 4) {
+        let len = self.operator.len(self.state);
+        if len <= Soon::FROM && rows >= 256.max(len / 4) {
             self.operator.prefetch(self.state);
         }
     }
@@ -108,16 +109,18 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         base: u64,
     ) -> Result<Drain<'r, Row<K, O::In>>, Halt> {
         let (mut rows, mut next_step) = (rows, self.next_step());
+        let is_large = self.operator.len(self.state) > Soon::FROM;
         for _ in 0..count {
             fetch(rows.as_slice().as_ptr().wrapping_byte_add(1024));
             let Some(row) = rows.next() else { break };
-            if let Some(coming) = rows.as_slice().first_chunk::<16>() {
-                self.operator.foresee(
-                    self.state,
-                    [
-                        coming[7].key.get(dictionary),
-                        coming[15].key.get(dictionary),
-                    ],
+            if is_large {
+                Soon::among(
+                    rows.as_slice(),
+                    #[inline(always)]
+                    |row, when| {
+                        self.operator
+                            .foresee(self.state, row.key.get(dictionary), row.time, when)
+                    },
                 );
             }
             let arrival = Arrival {

@@ -166,7 +166,7 @@ impl Partitioning {
                 MANY_PARTITIONS.max(2 * threads)
             }
             None if count == 1 && self.is_slow && threads > 1 => {
-                threads * if self.is_heavy { 8 } else { 1 }
+                threads * if self.is_heavy { 24 } else { 1 }
             }
             None if self.pieces_combine && !self.is_slow => 1,
             None => count,

@@ -14,7 +14,7 @@ use crate::cluster::{Team, Turn};
 use crate::exec::{KeyBy, Run};
 use crate::flow::{Flow, Halt};
 use crate::identity::Identity;
-use crate::operator::{Entry, Fault, Key, Operator, Output};
+use crate::operator::{Entry, Fault, Key, Operator, Output, Soon};
 
 use crate::{Error, Summary, Timestamp};
 
@@ -311,8 +311,8 @@ impl<K, O: Operator<K>> Operator<K> for Receiving<O> {
     }
 
     #[inline]
-    fn foresee(&self, state: &O::State, keys: [&K; 2]) {
-        self.0.foresee(state, keys);
+    fn foresee(&self, state: &O::State, key: &K, time: Timestamp, when: Soon) {
+        self.0.foresee(state, key, time, when);
     }
 
     fn export(&self, state: O::State, into: &mut Vec<Entry<K, O::Saved>>) {

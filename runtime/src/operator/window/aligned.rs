@@ -10,7 +10,7 @@ use crate::flow::Flow;
 use crate::hints::rarely;
 use crate::identity::Identity;
 use crate::operator::timers::{Timer, Timers};
-use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Table, lend};
+use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Soon, Table, lend};
 use crate::{Error, Timestamp, Window};
 
 /// At one time, every timer comes before any window's end.
@@ -407,6 +407,11 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
 
     fn prefetch(&self, store: &Store<W>) {
         store.prefetch();
+    }
+
+    #[inline(always)]
+    fn foresee(&self, store: &Store<W>, key: &W::Key, time: Timestamp, when: Soon) {
+        store.frames.foresee(self.grid.number(time), key, when);
     }
 
     fn export(&self, store: Store<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {

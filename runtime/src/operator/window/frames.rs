@@ -3,7 +3,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use crate::flow::Flow;
 use crate::operator::table::Table;
-use crate::operator::{Hasher, Key};
+use crate::operator::{Hasher, Key, Soon};
 use crate::{Timestamp, Window};
 
 /// How many windows are found without a search. A power of two.
@@ -125,6 +125,16 @@ impl<K: Key, C> Frames<K, C> {
             .rev()
             .take(2)
             .for_each(|&index| self.frames[index].cells.prefetch());
+    }
+
+    #[inline(always)]
+    pub(super) fn foresee(&self, number: u64, key: &K, when: Soon) {
+        if let Some(frame) = self
+            .frames
+            .get(self.recent[number as usize % RECENT] as usize)
+        {
+            frame.cells.foresee(key, when);
+        }
     }
 
     pub(super) fn cells(&self) -> usize {

@@ -18,7 +18,7 @@ use tracks::{Track, Tracks};
 
 use crate::identity::Identity;
 use crate::operator::table::Table;
-use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Share, lend};
+use crate::operator::{Entry, Key, OnLate, Operator, Output, Reducer, Share, Soon, lend};
 use crate::{Error, Timestamp, Window};
 
 /// The most windows that one record may be in.
@@ -230,6 +230,11 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     fn prefetch(&self, state: &State<W>) {
         state.windows.prefetch();
         state.open_panes.prefetch();
+    }
+
+    #[inline(always)]
+    fn foresee(&self, state: &State<W>, key: &W::Key, time: Timestamp, when: Soon) {
+        state.open_panes.foresee(self.panes.number(time), key, when);
     }
 
     fn export(&self, state: State<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {

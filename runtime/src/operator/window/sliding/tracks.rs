@@ -15,7 +15,7 @@ use crate::Timestamp;
 use crate::aggregate::Overflow;
 use crate::flow::Flow;
 use crate::operator::window::frames::Frames;
-use crate::operator::{Key, Reducer, Table};
+use crate::operator::{Key, Reducer, Soon, Table};
 use crate::radix::sort_pairs;
 
 /// How many idle keys are not worth a tidying.
@@ -133,22 +133,26 @@ impl<K: Key, A> Tracks<K, A> {
         index: usize,
     ) -> Flow {
         let (start, mut parts) = (open[index].window.start, std::mem::take(&mut self.spare));
+        let (cells, is_large) = (open[index].cells.slots(), self.table.len() > Soon::FROM);
         // Two loops, so that in each the processor can wait for many keys' memory at once.
-        open.close(index, |key, rank, part| {
-            parts.push((self.slot_of(key, rank) as u32, Some(part)));
-            Ok(())
-        })?;
-        let keys = self.table.slots();
-        for (slot, part) in &parts {
+        for (place, (key, (rank, _))) in cells.iter().enumerate() {
+            if is_large {
+                Soon::among(&cells[place..], |(key, _), when| {
+                    self.table.foresee(key, when)
+                });
+            }
+            parts.push((self.slot_of(key, *rank) as u32, None));
+        }
+        let (keys, mut places) = (self.table.slots(), parts.iter_mut());
+        open.close(index, |_, _, part| {
+            let (slot, place) = places.next().expect("each key has been given one");
             let (_, (_, totals)) = &mut keys[*slot as usize];
             totals.newest = start;
-            if let Some(Err(overflow)) = part
-                .as_ref()
-                .map(|part| add(reducer, &mut totals.newer, part))
-            {
+            if let Err(overflow) = add(reducer, &mut totals.newer, place.insert(part)) {
                 self.overflows.push((*slot as usize, overflow));
             }
-        }
+            Ok(())
+        })?;
         self.panes.push_back((start, parts));
         Ok(())
     }
