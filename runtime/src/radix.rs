@@ -51,6 +51,53 @@ pub(crate) fn in_order_of<T>(items: Vec<T>, word: impl Fn(&T) -> u64) -> impl It
         .filter_map(move |(_, place)| items[place].take())
 }
 
+/// Room to group values by small numbers.
+pub(crate) struct Groups<T> {
+    ends: Vec<u32>,
+    values: Vec<Option<T>>,
+}
+
+impl<T> Default for Groups<T> {
+    fn default() -> Self {
+        Self {
+            ends: Vec::new(),
+            values: Vec::new(),
+        }
+    }
+}
+
+impl<T> Groups<T> {
+    /// Empties `items`, and gives the values of each number below `count` in turn, in their order.
+    #[inline]
+    pub(crate) fn of(
+        &mut self,
+        items: &mut Vec<(u32, T)>,
+        count: usize,
+    ) -> impl Iterator<Item = impl Iterator<Item = T>> {
+        self.ends.clear();
+        self.ends.resize(count, 0);
+        self.values
+            .resize_with(self.values.len().max(items.len()), || None);
+        let (ends, mut values) = (&mut self.ends[..], &mut self.values[..]);
+        items
+            .iter()
+            .for_each(|(number, _)| ends[*number as usize] += 1);
+        ends.iter_mut()
+            .fold(0, |start, len| start + std::mem::replace(len, start));
+        for (number, value) in items.drain(..) {
+            let end = &mut ends[number as usize];
+            values[*end as usize] = Some(value);
+            *end += 1;
+        }
+        let mut start = 0;
+        let lens = ends
+            .iter()
+            .map(move |&end| (end - std::mem::replace(&mut start, end)) as usize);
+        lens.map_while(move |len| values.split_off_mut(..len))
+            .map(|group| group.iter_mut().filter_map(Option::take))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -206,6 +206,21 @@ pub trait Operator<K>: Send + Sync {
         unreachable!("this operator merges its parts")
     }
 
+    /// Fires the pane that holds the first of `times`, under the watermark that is the second. `groups` has
+    /// all its records, by key in order of rank. Called only if panes stand alone.
+    fn fire_groups<'k>(
+        &self,
+        _state: &mut Self::State,
+        _times: [Timestamp; 2],
+        _groups: impl Iterator<Item = (&'k K, impl Iterator<Item = Self::In>)>,
+        _out: &mut impl Output<K, Self::Out>,
+    ) -> Flow
+    where
+        K: 'k,
+    {
+        unreachable!("this operator's panes do not stand alone")
+    }
+
     /// Takes a part, in the place of its first record, with the number of records to count if it is late.
     fn part(
         &self,

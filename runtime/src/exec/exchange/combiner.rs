@@ -9,6 +9,7 @@
 //! the thread at all: it is fired here.
 
 use std::convert::Infallible;
+use std::mem::needs_drop;
 
 use super::Shared;
 use super::contents::partition_of;
@@ -16,6 +17,7 @@ use super::pane::{NO_PANE, Pane};
 use crate::Timestamp;
 use crate::flow::Flow;
 use crate::operator::{Hasher, Key, Operator, Output};
+use crate::radix::Groups;
 
 /// How many panes can take records at once.
 const WAYS: usize = 128;
@@ -33,6 +35,7 @@ pub(super) struct Combiner<K, O: Operator<K>> {
     spare: Vec<Pane<K, O>>,
     /// Fires the whole panes, and is empty in between.
     state: O::State,
+    groups: Groups<O::In>,
     /// No earlier pane may take records.
     first_open: u64,
     /// The panes from this one on are whole.
@@ -42,6 +45,8 @@ pub(super) struct Combiner<K, O: Operator<K>> {
 }
 
 impl<K: Key, O: Operator<K>> Combiner<K, O> {
+    const FIRES_GROUPS: bool = !O::MERGES_PARTS && needs_drop::<O::Part>();
+
     #[inline(never)]
     pub(super) fn new(operator: &O) -> Box<Self> {
         Box::new(Self {
@@ -50,6 +55,7 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
             closed: Vec::new(),
             spare: Vec::new(),
             state: operator.state(Timestamp::MIN),
+            groups: Groups::default(),
             first_open: 0,
             first_whole: NO_PANE,
             has_begun: false,
@@ -151,13 +157,27 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
             return Ok(());
         }
         self.has_fired = true;
+        let mut flow = Ok(());
         while let Some(mut pane) = self.close_first(number) {
-            pane.hand_over(operator, &mut self.state, 0);
-            // Something is left only if the chunk's first record is late after all.
+            if !Self::FIRES_GROUPS {
+                pane.hand_over(operator, &mut self.state, 0);
+            } else if flow.is_ok() {
+                flow = pane.fire_groups(
+                    (operator, &mut self.state),
+                    &mut self.groups,
+                    watermark,
+                    out,
+                );
+            }
+            // Something is left only if the run is about to fail.
             pane.clear();
             self.spare.push(pane);
         }
-        operator.advance(&mut self.state, watermark, out)
+        if Self::FIRES_GROUPS {
+            flow
+        } else {
+            operator.advance(&mut self.state, watermark, out)
+        }
     }
 
     pub(super) fn has_fired(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::aggregate::Arrival;
 use crate::flow::Flow;
 use crate::hints::{fetch, fetch_to_write};
 use crate::operator::{Key, Operator, Output, Table};
+use crate::radix::Groups;
 
 pub(super) const NO_PANE: u64 = u64::MAX;
 
@@ -143,6 +144,26 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
         operator.adopt(state, self.time, &mut parts);
         self.clear();
         looked_up
+    }
+
+    /// Fires a list that is whole, key by key. Parts that own memory are then filled and used up one at a
+    /// time, in the cache.
+    #[inline(never)]
+    pub(super) fn fire_groups(
+        &mut self,
+        (operator, state): (&O, &mut O::State),
+        groups: &mut Groups<O::In>,
+        watermark: Timestamp,
+        out: &mut impl Output<K, O::Out>,
+    ) -> Flow {
+        let keys = self.keys.slots();
+        let groups = groups.of(&mut self.list, keys.len());
+        operator.fire_groups(
+            state,
+            [self.time, watermark],
+            keys.iter().map(|(key, _)| key).zip(groups),
+            out,
+        )
     }
 
     /// Feeds one by one what could not be [handed over](Self::hand_over).

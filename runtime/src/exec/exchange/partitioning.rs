@@ -24,6 +24,9 @@ const PROMISING_NANOS: f64 = 9.0;
 /// How long the operator is timed before it is judged. That should take in a few firings.
 const SAMPLE: Duration = Duration::from_millis(4);
 
+/// With so little [to come](Run::to_come), moving the state would not be earned back.
+const NEARLY_OVER: f64 = 0.125;
+
 /// What some pieces cost with one partition.
 #[derive(Default)]
 pub(super) struct Sample {
@@ -49,6 +52,8 @@ pub(super) struct Partitioning {
     records: usize,
     is_heavy: bool,
     /// Whether the last sample found the one partition to be the bottleneck.
+    seemed_slow: bool,
+    /// And whether that is to be acted on.
     is_slow: bool,
     /// Whether pieces combine, given one partition. That shares the work out at less cost.
     pieces_combine: bool,
@@ -69,6 +74,7 @@ impl Partitioning {
             sample: Sample::default(),
             direct: (0, Duration::ZERO),
             is_heavy: false,
+            seemed_slow: false,
             is_slow: false,
             pieces_combine: false,
         }
@@ -126,8 +132,14 @@ impl Partitioning {
             } = std::mem::take(&mut self.sample);
             let apart =
                 (parallel.as_nanos() as f64 + results as f64 * self.result_nanos) / records as f64;
-            self.is_slow =
+            let seems_slow =
                 (apart + serial + RECORD_NANOS) / (run.pool.threads() as f64) < 0.95 * serial;
+            // Giving up on pieces that combine is for good, so one stall must not bring it about.
+            let is_sure = std::mem::replace(&mut self.seemed_slow, seems_slow)
+                || !self.pieces_combine
+                || self.is_heavy;
+            self.is_slow =
+                seems_slow && is_sure && (self.is_heavy || run.to_come.get() > NEARLY_OVER);
         }
     }
 

@@ -471,6 +471,34 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     }
 
     #[inline(always)]
+    fn fire_groups<'k>(
+        &self,
+        store: &mut Store<W>,
+        [time, watermark]: [Timestamp; 2],
+        mut groups: impl Iterator<Item = (&'k W::Key, impl Iterator<Item = In<W>>)>,
+        out: &mut impl Output<W::Key, Out<W>>,
+    ) -> Flow
+    where
+        W::Key: 'k,
+    {
+        let window = self.grid.window(time);
+        groups.try_for_each(|(key, values)| {
+            let mut cell = self.rules.open(&mut store.scratch);
+            values.for_each(|value| self.rules.combine(&mut cell.acc, value));
+            self.rules.end_and_close(
+                Spot {
+                    key,
+                    window,
+                    watermark,
+                },
+                cell,
+                &mut store.scratch,
+                out,
+            )
+        })
+    }
+
+    #[inline(always)]
     fn part(
         &self,
         store: &mut Store<W>,
