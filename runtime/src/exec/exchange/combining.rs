@@ -134,7 +134,7 @@ impl Combining {
 
     /// Notes that `records` have moved the watermark by `edges` times the length of an edge, and
     /// that the stage has had `so_far` in all.
-    pub(super) fn moved(&mut self, records: usize, edges: f64, so_far: u64, run: &Run) {
+    pub(super) fn moved(&mut self, records: usize, edges: f64, so_far: usize, run: &Run) {
         self.pace = (self.pace.0 + records, self.pace.1 + edges);
         if self.pace.0 < 4 * CACHED {
             return;

@@ -80,6 +80,10 @@ impl Partitioning {
         }
     }
 
+    pub(super) fn records(&self) -> usize {
+        self.records
+    }
+
     /// Whether it wants pieces, whatever the stopwatch says. Rows in one let an operator look ahead.
     pub(super) fn wants_pieces(&self, count: usize, state: impl FnOnce() -> usize) -> bool {
         count > 1

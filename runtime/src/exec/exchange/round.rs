@@ -138,7 +138,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             self.combining.moved(
                 records,
                 moved / (pane + lead as f64),
-                self.position,
+                self.partitioning.records(),
                 &self.run,
             );
         }
