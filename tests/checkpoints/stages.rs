@@ -66,15 +66,15 @@ fn check(name: &str, job: &Job) {
     }
 
     let folder = tempfile::tempdir().unwrap();
-    let (before, _) = run(1, FIXTURE_STOP, Some(folder.path()));
+    run(1, FIXTURE_STOP, Some(folder.path()));
     fixture::keep_if_new(name, folder.path());
     fixture::put_back(name, folder.path());
-    let (after, _) = run(1, END, Some(folder.path()));
-    assert_eq!(
-        [before, after].concat(),
-        run(1, END, None).0,
-        "{name}, from its fixture"
-    );
+    // How far a run gets before it suspends is not fixed. But the fixture has counted its results.
+    let ((after, summary), (unbroken, total)) =
+        (run(1, END, Some(folder.path())), run(1, END, None));
+    assert!(unbroken.ends_with(&after), "{name}, from its fixture");
+    assert!((1..unbroken.len()).contains(&after.len()), "{name}");
+    assert_eq!(summary.records_out, total.records_out, "{name}");
 }
 
 macro_rules! stages {

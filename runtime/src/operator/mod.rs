@@ -95,6 +95,8 @@ pub trait Operator<K>: Send + Sync {
     /// record, and not with the others of its pane.
     const PASSES_PARTS_ON: bool = false;
 
+    /// Whether positions make any difference to its results. If not, a loop need not count them.
+    const READS_POSITIONS: bool = true;
     /// Whether most records give a result at once, so that the next stage belongs in the hot loop.
     const EMITS_AT_ONCE: bool = false;
 

@@ -26,6 +26,8 @@ pub trait Logic<K>: Send + Sync {
 
     /// See [`Operator::EMITS_AT_ONCE`].
     const EMITS_AT_ONCE: bool = false;
+    /// See [`Operator::READS_POSITIONS`].
+    const READS_POSITIONS: bool = true;
     /// Whether [`is_vacant`](Self::is_vacant) can be true.
     const MAY_VACATE: bool = true;
 
@@ -211,6 +213,7 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     type State = Keys<K, L::State, L::Scratch>;
     type Saved = L::State;
     const EMITS_AT_ONCE: bool = L::EMITS_AT_ONCE;
+    const READS_POSITIONS: bool = L::READS_POSITIONS;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

@@ -35,6 +35,7 @@ where
     type State = R::Acc;
     type Scratch = ();
     const EMITS_AT_ONCE: bool = true;
+    const READS_POSITIONS: bool = !R::RUNS_AHEAD;
     const MAY_VACATE: bool = false;
 
     fn identify(&self, identity: &mut Identity) {

@@ -40,7 +40,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Pus
             time: meta.time,
             position: *self.position,
         };
-        *self.position += 1;
+        *self.position += u64::from(O::READS_POSITIONS);
         self.out.origin = meta.origin;
         let value = operator.carry(key_by.strip(record));
         operator.record(self.state, key, value, arrival, self.out)
