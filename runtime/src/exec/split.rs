@@ -366,6 +366,8 @@ impl<T, A: Send, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Downs
         };
         Appetite {
             step,
+            // A piece may hold every record for the branch.
+            chunk: main.chunk.min(4 * HELD),
             watermarks: main.watermarks || self.branch.appetite().watermarks,
             ahead: match main.ahead {
                 Ahead::Other => Ahead::Other,
