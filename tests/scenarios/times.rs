@@ -7,6 +7,7 @@ use fuseline::prelude::*;
 use jiff::civil::date;
 
 use crate::rig::{assert_says, brief, failing, readings, second, secs};
+use crate::settings::Setting;
 
 /// The event time that `event_time($time)` gives each of `$values`, which it reads as field `0`.
 macro_rules! times {
@@ -201,4 +202,21 @@ fn a_timer_that_rearms_for_ever_does_not_hang_the_end() {
     }
     .run();
     assert_eq!((first, summary.unwrap().abandoned_timers), (Some(2), 1));
+}
+
+#[test]
+fn keys_that_come_late_to_a_sliding_window_keep_their_order() {
+    // In one of these, a chunk starts with the late rows.
+    for before in 1..8 {
+        let rows = readings(&format!("{} a@17 k@16 j@17 k@17", "z@20 ".repeat(before)));
+        for setting in Setting::all() {
+            let counts = pipeline! {
+                rows.clone() | event_time(max_delay 0s) | key_by(id) | window(sliding 10s every 1s) | on_late(drop)
+                | aggregate(Count)
+            };
+            let results = setting.apply(counts).collect().unwrap();
+            let keys = String::from_iter(results.iter().take(4).map(|w| w.key));
+            assert_eq!(keys, "akjz", "{setting:?}");
+        }
+    }
 }

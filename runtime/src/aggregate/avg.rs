@@ -1,7 +1,7 @@
 use super::builtin::Builtin;
 use super::number::Total;
 use super::skip_none::Null;
-use super::{Arrival, Fold, Number, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Number, Overflow, Regroup};
 
 /// The mean, as an `f64`. Integers are summed exactly and divided once.
 ///
@@ -19,7 +19,7 @@ impl<N: Number> Fold<N> for Avg {
     type Acc = (N::Total, u64);
     type Out = f64;
     const REGROUP: Regroup = N::REGROUP;
-    const RUNS_AHEAD: bool = N::HAS_ROOM;
+    const BATCHING: Batching = Batching::freely_if(N::HAS_ROOM);
 
     #[inline]
     fn create(&self) -> Self::Acc {

@@ -1,7 +1,7 @@
 use super::builtin::Builtin;
 use super::rank::Keep;
 use super::skip_none::Zero;
-use super::{Arrival, Fold, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Overflow, Regroup};
 
 /// A `Vec` of all the values, in arrival order.
 ///
@@ -20,6 +20,7 @@ impl<V: Keep + ?Sized> Fold<V> for Collect {
     type Acc = Vec<(u64, V::Owned)>;
     type Out = Vec<V::Owned>;
     const REGROUP: Regroup = Regroup::Never;
+    const BATCHING: Batching = Batching::WithPositions;
 
     #[inline]
     fn create(&self) -> Self::Acc {

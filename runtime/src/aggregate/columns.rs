@@ -1,7 +1,7 @@
 //! Aggregates side by side.
 
 use super::reader::{Needs, Reader};
-use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Mergeable, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
 
@@ -14,7 +14,7 @@ pub trait Columns<T>: Send + Sync {
     type Acc: Send;
     type Out;
     const REGROUP: Regroup;
-    const RUNS_AHEAD: bool;
+    const BATCHING: Batching;
 
     fn check(&self) -> Result<(), Error>;
 
@@ -60,7 +60,7 @@ where
     type Acc = F::Acc;
     type Out = F::Out;
     const REGROUP: Regroup = F::REGROUP;
-    const RUNS_AHEAD: bool = F::RUNS_AHEAD;
+    const BATCHING: Batching = F::BATCHING;
 
     fn identify(&self, identity: &mut Identity) {
         self.fold.identify(identity);
@@ -124,7 +124,7 @@ impl<T, A: Columns<T>, B: Columns<T>> Columns<T> for (A, B) {
     type Acc = (A::Acc, B::Acc);
     type Out = (A::Out, B::Out);
     const REGROUP: Regroup = A::REGROUP.and(B::REGROUP);
-    const RUNS_AHEAD: bool = A::RUNS_AHEAD && B::RUNS_AHEAD;
+    const BATCHING: Batching = A::BATCHING.and(B::BATCHING);
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use super::builtin::{Builtin, Specialized};
 use super::rank::Keep;
 use super::skip_none::Zero;
-use super::{Arrival, Fold, Number, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Number, Overflow, Regroup};
 
 /// The exact number of different values, as a `u64`. It keeps each of them.
 ///
@@ -37,7 +37,7 @@ impl<V: Distinct + ?Sized> Fold<V> for CountDistinct {
     type Acc = HashSet<V::Owned, RandomState>;
     type Out = u64;
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     #[inline]
     fn create(&self) -> Self::Acc {
@@ -82,7 +82,7 @@ impl<N: Number> Fold<N> for DistinctFloats {
     type Acc = HashSet<u64, RandomState>;
     type Out = u64;
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     #[inline]
     fn create(&self) -> Self::Acc {

@@ -1,6 +1,6 @@
 //! Users' own aggregates.
 
-use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Mergeable, Overflow, Regroup};
 
 /// An aggregate of your own over records of type `T`, as Flink's `AggregateFunction`.
 ///
@@ -180,7 +180,7 @@ where
     type Acc = A::Acc;
     type Out = A::Output;
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     #[inline]
     fn create(&self) -> A::Acc {

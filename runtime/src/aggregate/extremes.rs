@@ -3,7 +3,7 @@ use std::cmp::Ordering::{Greater, Less};
 use super::builtin::{Builtin, KeepsRecords, Specialized};
 use super::rank::{Comparable, Keep, Leader, Ranked, challenge, merge_leaders};
 use super::skip_none::Null;
-use super::{ADDED, Arrival, Fold, Overflow, Regroup};
+use super::{ADDED, Arrival, Batching, Fold, Overflow, Regroup};
 
 /// The least value.
 ///
@@ -71,6 +71,7 @@ macro_rules! extremes {
             type Acc = Leader<V::Owned, R::Owned>;
             type Out = $out;
             const REGROUP: Regroup = Regroup::Panes;
+            const BATCHING: Batching = Batching::WithPositions;
 
             #[inline]
             fn create(&self) -> Self::Acc {

@@ -49,6 +49,37 @@ pub enum Regroup {
     Exact,
 }
 
+/// What `add` needs, if it is to run on a batch of records that have left their places behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Batching {
+    /// It may fail, or reads the time.
+    Never,
+    /// It reads `Arrival::position`.
+    WithPositions,
+    /// It neither fails nor reads its `Arrival`.
+    Freely,
+}
+
+impl Batching {
+    /// All that `regroup` implies.
+    pub(crate) const fn of(regroup: Regroup) -> Self {
+        Self::freely_if(matches!(regroup, Regroup::Exact))
+    }
+
+    pub(crate) const fn freely_if(has_room: bool) -> Self {
+        if has_room { Self::Freely } else { Self::Never }
+    }
+
+    /// What both allow.
+    pub(crate) const fn and(self, other: Self) -> Self {
+        if (self as u8) < other as u8 {
+            self
+        } else {
+            other
+        }
+    }
+}
+
 impl Regroup {
     /// What two folds allow when they run side by side.
     pub const fn and(self, other: Self) -> Self {
@@ -83,9 +114,8 @@ pub trait Fold<V: ?Sized, R = ()>: Send + Sync {
     type Out;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
-    /// Whether `add` neither fails nor reads its `Arrival`. A window's records may then be added
-    /// in batches, on any thread.
-    const RUNS_AHEAD: bool = matches!(Self::REGROUP, Regroup::Exact);
+    /// Whether a window's records may be added in batches, on any thread.
+    const BATCHING: Batching = Batching::of(Self::REGROUP);
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}

@@ -38,7 +38,7 @@ mod variance;
 pub use custom::InParts;
 pub(crate) use fold::ADDED;
 #[doc(hidden)]
-pub use fold::{Arrival, Fold, Mergeable, Overflow, Regroup};
+pub use fold::{Arrival, Batching, Fold, Mergeable, Overflow, Regroup};
 pub use number::Number;
 pub use prelude::*;
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::builtin::Builtin;
 use super::collect::append_shorter;
 use super::skip_none::Null;
-use super::{ADDED, Arrival, Fold, Number, Overflow, Regroup};
+use super::{ADDED, Arrival, Batching, Fold, Number, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
 
@@ -143,7 +143,7 @@ impl<N: Number> Fold<N> for QuantileAt {
     type Acc = RefCell<Sample>;
     type Out = f64;
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add("the quantile", self.0);

@@ -1,7 +1,7 @@
 use std::marker::PhantomData;
 
 use super::builtin::KeepsRecords;
-use super::{Arrival, Fold, Mergeable, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Mergeable, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
 
@@ -43,7 +43,7 @@ impl<V, R, F: Fold<V, R>, E: IfEmpty<F::Out>> Fold<Option<V>, R> for SkipNone<F,
     type Acc = Option<F::Acc>;
     type Out = E::Out;
     const REGROUP: Regroup = F::REGROUP;
-    const RUNS_AHEAD: bool = F::RUNS_AHEAD;
+    const BATCHING: Batching = F::BATCHING;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

@@ -1,7 +1,7 @@
 use super::builtin::Builtin;
 use super::number::Total;
 use super::skip_none::Null;
-use super::{Arrival, Fold, Number, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Number, Overflow, Regroup};
 
 /// The sum: an `i64` or `u64` for integers of up to 64 bits, and an `f64` for floats.
 ///
@@ -28,7 +28,7 @@ macro_rules! sums {
             type Acc = N::Total;
             type Out = N::Sum;
             const REGROUP: Regroup = N::REGROUP;
-            const RUNS_AHEAD: bool = N::HAS_ROOM;
+            const BATCHING: Batching = Batching::freely_if(N::HAS_ROOM);
 
             #[inline]
             fn create(&self) -> N::Total {

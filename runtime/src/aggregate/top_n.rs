@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::builtin::{Builtin, KeepsRecords};
 use super::rank::{Comparable, Keep, Ranked, compare};
 use super::skip_none::Zero;
-use super::{Arrival, Fold, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Overflow, Regroup};
 use crate::Error;
 use crate::identity::Identity;
 
@@ -79,6 +79,7 @@ impl<V: Comparable + ?Sized, R: Keep> Fold<V, R> for Top {
     type Acc = BinaryHeap<Contender<V, R::Owned>>;
     type Out = Vec<R::Owned>;
     const REGROUP: Regroup = Regroup::Panes;
+    const BATCHING: Batching = Batching::WithPositions;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add("the count in `TopN`", self.0);

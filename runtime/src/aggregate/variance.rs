@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin::Builtin;
 use super::skip_none::Null;
-use super::{Arrival, Fold, Number, Overflow, Regroup};
+use super::{Arrival, Batching, Fold, Number, Overflow, Regroup};
 
 /// The sample variance, as SQL's `VARIANCE`, as an `f64`.
 ///
@@ -67,7 +67,7 @@ macro_rules! spreads {
             type Acc = Moments;
             type Out = f64;
             const REGROUP: Regroup = Regroup::Panes;
-            const RUNS_AHEAD: bool = true;
+            const BATCHING: Batching = Batching::Freely;
 
             #[inline]
             fn create(&self) -> Moments {

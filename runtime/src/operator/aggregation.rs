@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::{Reducer, Share, ShareRecord, Yield};
 use crate::Error;
 use crate::aggregate::wiring::{Columns, Needs};
-use crate::aggregate::{Arrival, Mergeable, Overflow, Regroup};
+use crate::aggregate::{Arrival, Batching, Mergeable, Overflow, Regroup};
 use crate::identity::Identity;
 
 /// Runs one aggregate, or several as nested pairs, over records of type `T`.
@@ -40,7 +40,7 @@ where
     type In = (C::Carried, Kept<T, C>);
     type Acc = C::Acc;
     const REGROUP: Regroup = C::REGROUP;
-    const RUNS_AHEAD: bool = C::RUNS_AHEAD;
+    const BATCHING: Batching = C::BATCHING;
 
     fn identify(&self, identity: &mut Identity) {
         self.columns.identify(identity);

@@ -73,6 +73,7 @@ impl Index {
     /// The slot in the first word for `hash`. With another hash there, or none, it is too large to be one.
     #[inline(always)]
     pub(super) fn slot_near(&self, hash: u64) -> usize {
+        // Written so, the high bits take one instruction.
         let hash = hash as u32;
         (self.word(hash) ^ (hash ^ hash & self.mask)) as usize
     }

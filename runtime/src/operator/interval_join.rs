@@ -64,7 +64,6 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
     /// dropped on time, unless that gives a result: its key's next record can drop it.
     const IS_PROMPT: [bool; 2] = [!L::FAILS || J::HAS_LEFT_ONLY, !L::FAILS];
 
-    /// Drops the records that expire by `time`.
     /// Whether a record at `time` would bring forward the moment at which `side` is due.
     #[inline]
     fn is_next<V>(side: &Sorted<Arrival, V>, is_prompt: bool, time: Timestamp) -> bool {
@@ -72,6 +71,7 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
             .is_none_or(|(first, _)| is_prompt && time < first.time)
     }
 
+    /// Drops the records that expire by `time`.
     #[inline]
     fn drop_expired<K>(
         &self,

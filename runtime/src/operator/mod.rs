@@ -86,6 +86,8 @@ pub trait Operator<K>: Send + Sync {
     /// Whether two parts can be merged, as sums of floats cannot. If not, a pane's records are only
     /// listed by key on their way, and are added to its own parts in order.
     const MERGES_PARTS: bool = true;
+    /// Whether such a list must hold each record's position.
+    const LISTS_POSITIONS: bool = false;
     /// Whether each pane is a window of its own, and a late record ends the run. Any thread that has
     /// all of a pane's records can then fire it, from a state that holds nothing else.
     const PANES_STAND_ALONE: bool = false;
@@ -166,7 +168,7 @@ pub trait Operator<K>: Send + Sync {
     /// Puts back what `export` gave. Entries must come in order of rank.
     fn import(&self, state: &mut Self::State, entry: Entry<K, Self::Saved>);
 
-    /// Whether records may be folded into parts on their way. `pane`, `add_to_part` and `part` are
+    /// Whether records may be gathered into panes on their way. `pane`, `add_to_part` and `part` are
     /// called only if so.
     fn combines(&self) -> bool {
         false
@@ -183,8 +185,8 @@ pub trait Operator<K>: Send + Sync {
         unreachable!("this operator does not combine")
     }
 
-    /// Adds a record to a part.
-    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In) {
+    /// Adds a record to a part. Its position is given only if `LISTS_POSITIONS`.
+    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In, _position: u64) {
         unreachable!("this operator does not combine")
     }
 

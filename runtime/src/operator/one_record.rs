@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::{Reducer, Share, Yield};
 use crate::aggregate::wiring::Columns;
-use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
+use crate::aggregate::{ADDED, Arrival, Batching, Mergeable, Overflow, Regroup};
 
 /// Which record a [`OneRecord`] keeps, and what it does to it, given the aggregate's result `A`.
 pub trait Choice<T, A>: Send + Sync {
@@ -164,6 +164,7 @@ where
     type In = V;
     type Acc = Acc<C::Acc, T>;
     const REGROUP: Regroup = C::REGROUP.and(Regroup::Panes);
+    const BATCHING: Batching = C::BATCHING.and(Batching::WithPositions);
 
     #[inline]
     fn carry(&self, record: V) -> V {

@@ -1,5 +1,5 @@
 use crate::Error;
-use crate::aggregate::{Arrival, Overflow, Regroup};
+use crate::aggregate::{Arrival, Batching, Overflow, Regroup};
 use crate::identity::Identity;
 
 /// What a key or a window keeps of its records.
@@ -15,8 +15,8 @@ pub trait Reducer: Send + Sync {
     type Acc: Send;
     /// Which shortcuts leave the result as it is.
     const REGROUP: Regroup;
-    /// See [`Fold::RUNS_AHEAD`](crate::aggregate::Fold::RUNS_AHEAD).
-    const RUNS_AHEAD: bool = matches!(Self::REGROUP, Regroup::Exact);
+    /// See [`Fold::BATCHING`](crate::aggregate::Fold::BATCHING).
+    const BATCHING: Batching = Batching::of(Self::REGROUP);
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Reducer, Share, ShareRecord, Yield};
-use crate::aggregate::{ADDED, Arrival, Mergeable, Overflow, Regroup};
+use crate::aggregate::{ADDED, Arrival, Batching, Mergeable, Overflow, Regroup};
 
 use crate::identity::Identity;
 use crate::{Either, Error};
@@ -41,7 +41,7 @@ where
     type In = T;
     type Acc = Option<T>;
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     #[inline]
     fn carry(&self, record: V) -> T {
@@ -126,7 +126,7 @@ impl<T: Send> Reducer for Buffer<T> {
     type In = T;
     type Acc = Vec<T>;
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     #[inline]
     fn carry(&self, record: T) -> T {
@@ -173,7 +173,7 @@ impl<A: Send, B: Send> Reducer for Sides<A, B> {
     type In = Either<A, B>;
     type Acc = (Vec<A>, Vec<B>);
     const REGROUP: Regroup = Regroup::Never;
-    const RUNS_AHEAD: bool = true;
+    const BATCHING: Batching = Batching::Freely;
 
     #[inline]
     fn carry(&self, record: Either<A, B>) -> Either<A, B> {
@@ -228,7 +228,7 @@ impl<R: Reducer<Record: Send>> Reducer for Unprojected<R> {
     type In = R::Record;
     type Acc = R::Acc;
     const REGROUP: Regroup = R::REGROUP;
-    const RUNS_AHEAD: bool = R::RUNS_AHEAD;
+    const BATCHING: Batching = R::BATCHING;
 
     fn identify(&self, identity: &mut Identity) {
         self.0.identify(identity);

@@ -2,7 +2,7 @@
 
 use super::per_key::Visit;
 use super::{Key, Logic, Output, Yield};
-use crate::aggregate::Arrival;
+use crate::aggregate::{Arrival, Batching};
 use crate::flow::Halt;
 use crate::identity::Identity;
 use crate::{Error, Timestamp};
@@ -35,7 +35,7 @@ where
     type State = R::Acc;
     type Scratch = ();
     const EMITS_AT_ONCE: bool = true;
-    const READS_POSITIONS: bool = !R::RUNS_AHEAD;
+    const READS_POSITIONS: bool = !matches!(R::BATCHING, Batching::Freely);
     const MAY_VACATE: bool = false;
 
     fn identify(&self, identity: &mut Identity) {

@@ -149,12 +149,10 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
         match self.view_mut() {
             Either::Left(list) => {
                 let first = count(list, |key| key < range.start());
-                let within = list[first..]
+                let mut within = list[first..]
                     .iter_mut()
                     .take_while(|(key, _)| key <= range.end());
-                within
-                    .into_iter()
-                    .try_for_each(|(key, value)| each(*key, value))
+                within.try_for_each(|(key, value)| each(*key, value))
             }
             Either::Right(tree) => tree
                 .range_mut(range)

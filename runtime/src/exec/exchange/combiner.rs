@@ -45,7 +45,7 @@ pub(super) struct Combiner<K, O: Operator<K>> {
 }
 
 impl<K: Key, O: Operator<K>> Combiner<K, O> {
-    const FIRES_GROUPS: bool = !O::MERGES_PARTS && needs_drop::<O::Part>();
+    const FIRES_GROUPS: bool = !O::MERGES_PARTS && !O::LISTS_POSITIONS && needs_drop::<O::Part>();
 
     #[inline(never)]
     pub(super) fn new(operator: &O) -> Box<Self> {
@@ -101,15 +101,9 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
         }
         self.open
             .insert(self.open.partition_point(|&open| open < number), number);
-        self.ways[number as usize % WAYS] = self.fresh_pane(number, time, index);
+        let pane = self.spare.pop().unwrap_or_default();
+        self.ways[number as usize % WAYS] = pane.open(number, time, index);
         true
-    }
-
-    fn fresh_pane(&mut self, number: u64, time: Timestamp, index: u32) -> Pane<K, O> {
-        self.spare
-            .pop()
-            .unwrap_or_default()
-            .open(number, time, index)
     }
 
     /// Notes that the partitions will have records of a pane. The panes that are fired here must
@@ -196,11 +190,15 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
             return self.closed.drain(..).for_each(|pane| each(0, pane));
         }
         let (hasher, mut cuts) = (Hasher::default(), Vec::from_iter((0..lanes).map(|_| None)));
-        for mut pane in std::mem::take(&mut self.closed) {
+        for mut pane in self.closed.drain(..) {
             let Ok(()) = pane.parts.drain::<Infallible>(|key, (index, part)| {
                 let lane = partition_of(hasher.hash_one(key), lanes);
                 let cut = cuts[lane].get_or_insert_with(|| {
-                    let mut cut = self.fresh_pane(pane.number, pane.time, index as u32);
+                    let mut cut = self.spare.pop().unwrap_or_default().open(
+                        pane.number,
+                        pane.time,
+                        index as u32,
+                    );
                     cut.records = std::mem::take(&mut pane.records);
                     cut
                 });

@@ -44,13 +44,21 @@ pub(super) struct Combining {
 
 impl Combining {
     /// `down` is the next stage's. If it heeds watermarks, results cannot go to it in one piece.
-    pub(super) fn new<K, O: Operator<K>>(operator: &O, lead: Option<i64>, down: Appetite) -> Self {
+    pub(super) fn new<K, O: Operator<K>>(
+        operator: &O,
+        lead: Option<i64>,
+        down: Appetite,
+        run: &Run,
+    ) -> Self {
+        // A list with positions costs more than it saves, unless another thread makes it.
+        let is_worth_it =
+            !O::LISTS_POSITIONS || run.pool.threads() > 1 || run.tuning.strategy.is_some();
         let may_fire = O::PANES_STAND_ALONE
             && lead.is_some()
             && !down.watermarks
             && down.ahead == Ahead::Other;
         Self {
-            may_combine: O::MAY_COMBINE && operator.combines(),
+            may_combine: O::MAY_COMBINE && operator.combines() && is_worth_it,
             makes_lists: !O::MERGES_PARTS,
             most_left: if O::MERGES_PARTS {
                 usize::MAX

@@ -27,6 +27,8 @@ pub(super) struct Pane<K, O: Operator<K>> {
     /// In place of parts: each key's first position, and the records with their keys' slots.
     keys: Table<K, u32>,
     list: Vec<(u32, O::In)>,
+    /// Beside the list, if the operator needs them.
+    positions: Vec<u32>,
 }
 
 impl<K, O: Operator<K>> Default for Pane<K, O> {
@@ -39,6 +41,7 @@ impl<K, O: Operator<K>> Default for Pane<K, O> {
             parts: Table::default(),
             keys: Table::default(),
             list: Vec::new(),
+            positions: Vec::new(),
         }
     }
 }
@@ -62,7 +65,13 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
     ) -> Seat<'_, K, O> {
         let mut take_position = move || std::mem::replace(len, *len + 1);
         if !O::MERGES_PARTS {
-            let (slot, _) = self.keys.hashed_entry(hash, key, take_position);
+            let own = O::LISTS_POSITIONS.then(&mut take_position);
+            if let Some(own) = own {
+                self.positions.push(own);
+            }
+            let (slot, _) = self
+                .keys
+                .hashed_entry(hash, key, move || own.unwrap_or_else(take_position));
             return Seat::Listed(slot as u32, &mut self.list);
         }
         if O::COUNTS_LATE {
@@ -136,9 +145,20 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
             } as u32;
         }
         let (slots, entries, mut list) = (self.keys.slots(), parts.slots(), self.list.drain(..));
+        let mut positions = self.positions.iter();
         while let Some((key, value)) = list.next() {
             fetch(list.as_slice().as_ptr().wrapping_byte_add(1024));
-            operator.add_to_part(&mut entries[slots[key as usize].1 as usize].1.1, value);
+            let (_, (_, part)) = &mut entries[slots[key as usize].1 as usize];
+            let index = if O::LISTS_POSITIONS {
+                positions.next()
+            } else {
+                None
+            };
+            operator.add_to_part(
+                part,
+                value,
+                index.map_or(0, |&index| base + u64::from(index)),
+            );
         }
         drop(list);
         operator.adopt(state, self.time, &mut parts);
@@ -176,12 +196,14 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
         out: &mut impl Output<K, O::Out>,
     ) -> Flow {
         if O::MERGES_PARTS {
+            // `hand_over` has added the base.
             return self.drain(0, |key, part, first| {
                 operator.part(state, key, part, first, out)
             });
         }
-        for (slot, value) in self.list.drain(..) {
-            let (key, &index) = self.keys.get(slot as usize);
+        for (place, (slot, value)) in self.list.drain(..).enumerate() {
+            let (key, first) = self.keys.get(slot as usize);
+            let index = *self.positions.get(place).unwrap_or(first);
             let first = Arrival {
                 time: self.time,
                 position: base + u64::from(index),
@@ -194,6 +216,7 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
 
     pub(super) fn clear(&mut self) {
         self.list.clear();
+        self.positions.clear();
         let Ok(()) = match O::MERGES_PARTS {
             true => self.parts.drain::<Infallible>(|_, _| Ok(())),
             false => self.keys.drain::<Infallible>(|_, _| Ok(())),
@@ -211,7 +234,7 @@ impl<K, O: Operator<K>> Seat<'_, K, O> {
     #[inline(always)]
     pub(super) fn fill(self, operator: &O, value: O::In) {
         match self {
-            Self::Part(part) if O::MERGES_PARTS => operator.add_to_part(part, value),
+            Self::Part(part) if O::MERGES_PARTS => operator.add_to_part(part, value, 0),
             Self::Listed(slot, list) if !O::MERGES_PARTS => {
                 fetch_to_write(list.as_ptr_range().end.wrapping_byte_add(512));
                 list.push((slot, value));

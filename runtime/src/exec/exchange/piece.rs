@@ -42,7 +42,7 @@ pub(super) struct Fired<K, P> {
     pub(super) count: usize,
     /// The position of the step that they follow.
     pub(super) after: Option<u32>,
-    books: Books<K>,
+    pub(super) books: Books<K>,
 }
 
 impl<K, P> Fired<K, P> {

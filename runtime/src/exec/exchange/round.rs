@@ -171,6 +171,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                     .map_or(u64::MAX, |after| *base + u64::from(after));
                 feed.out.fired = Some((after, fired.results));
                 self.combining.fired(*records, fired.count);
+                feed.out.outlet.books.summary += fired.books.summary;
             }
             let lane = &mut contents.lanes[0];
             feed.prefetch(lane.len());

@@ -98,7 +98,7 @@ impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
         self.operator.check()?;
         input.check_time_moves(self.needs_moving_time)?;
         let appetite = down.appetite();
-        let combining = Combining::new(&self.operator, input.lead, appetite);
+        let combining = Combining::new(&self.operator, input.lead, appetite, run);
         let partitioning = Partitioning::new(&self.operator);
         let count = partitioning.wanted(1, || 0, run);
         let partitions = (0..count)

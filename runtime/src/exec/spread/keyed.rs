@@ -127,8 +127,8 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     }
 
     #[inline]
-    fn add_to_part(&self, part: &mut O::Part, value: O::In) {
-        self.operator.add_to_part(part, value);
+    fn add_to_part(&self, part: &mut O::Part, value: O::In, position: u64) {
+        self.operator.add_to_part(part, value, position);
     }
 
     #[inline]

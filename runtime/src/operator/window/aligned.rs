@@ -315,6 +315,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     type Saved = (Window, CellOf<W>);
     const MAY_COMBINE: bool = W::MAY_COMBINE;
     const MERGES_PARTS: bool = W::MERGES_PARTS;
+    const LISTS_POSITIONS: bool = W::LISTS_POSITIONS;
     const COUNTS_LATE: bool = !W::Late::FAILS;
     const PANES_STAND_ALONE: bool = W::Late::FAILS;
 
@@ -446,8 +447,8 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     }
 
     #[inline(always)]
-    fn add_to_part(&self, part: &mut Self::Part, value: In<W>) {
-        self.rules.combine(&mut part.acc, value);
+    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, position: u64) {
+        self.rules.combine(&mut part.acc, value, position);
     }
 
     fn adopt(
@@ -484,7 +485,7 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
         let window = self.grid.window(time);
         groups.try_for_each(|(key, values)| {
             let mut cell = self.rules.open(&mut store.scratch);
-            values.for_each(|value| self.rules.combine(&mut cell.acc, value));
+            values.for_each(|value| self.rules.combine(&mut cell.acc, value, 0));
             self.rules.end_and_close(
                 Spot {
                     key,

@@ -460,7 +460,13 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
 
     /// A global window that is idle stays, for when its key comes back.
     #[inline]
-    fn vacate(&self, _: &mut Sessions<W>) {}
+    fn vacate(&self, sessions: &mut Sessions<W>) {
+        if B::GLOBAL
+            && let Some((_, idle)) = sessions.last_mut()
+        {
+            idle.cell.trigger = Default::default();
+        }
+    }
 
     fn expire(&self, sessions: &mut Sessions<W>, summary: &mut Summary) {
         let expired = std::mem::take(sessions);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::firing::Cue;
 use super::function::{Closed, Occasion};
 use super::{Action, Firing, FiringPolicy, WindowFunction};
-use crate::aggregate::{Arrival, Overflow, Regroup};
+use crate::aggregate::{Arrival, Batching, Overflow, Regroup};
 use crate::flow::{Flow, Halt};
 use crate::identity::Identity;
 use crate::operator::{Fault, OnLate, Output, Reducer, WindowEmitter};
@@ -124,9 +124,12 @@ pub trait WindowRules: Send + Sync + Sized {
     /// What becomes of late records.
     type Late: OnLate<In<Self>, Self::Result>;
 
-    /// Whether records may be folded into parts on their way, if each window fires once.
-    const MAY_COMBINE: bool =
-        Self::Policy::AT_END && Self::Reducer::RUNS_AHEAD && !Self::Late::KEEPS;
+    /// Whether records may be gathered into panes on their way, if each window fires once.
+    const MAY_COMBINE: bool = Self::Policy::AT_END
+        && !matches!(Self::Reducer::BATCHING, Batching::Never)
+        && !Self::Late::KEEPS;
+    /// Whether a part needs its records' positions.
+    const LISTS_POSITIONS: bool = !matches!(Self::Reducer::BATCHING, Batching::Freely);
     /// See [`Operator::MERGES_PARTS`](crate::operator::Operator::MERGES_PARTS).
     const MERGES_PARTS: bool = matches!(Self::Reducer::REGROUP, Regroup::Exact);
 
@@ -168,13 +171,13 @@ pub trait WindowRules: Send + Sync + Sized {
 
     /// Adds a record to a part.
     #[inline(always)]
-    fn combine(&self, part: &mut Acc<Self>, value: In<Self>) {
-        let unread = Arrival {
+    fn combine(&self, part: &mut Acc<Self>, value: In<Self>, position: u64) {
+        let arrival = Arrival {
             time: Timestamp::MIN,
-            position: 0,
+            position,
         };
-        let added = self.reducer().add(part, value, unread);
-        added.expect("a fold that runs ahead cannot fail");
+        let added = self.reducer().add(part, value, arrival);
+        added.expect("a fold that takes batches cannot fail");
     }
 
     /// An empty window.

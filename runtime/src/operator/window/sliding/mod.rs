@@ -100,6 +100,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     type Saved = Saved<Acc<W>, CellOf<W>>;
     const MAY_COMBINE: bool = W::MAY_COMBINE && Self::MAY_USE_PANES;
     const MERGES_PARTS: bool = W::MERGES_PARTS;
+    const LISTS_POSITIONS: bool = W::LISTS_POSITIONS;
     const COUNTS_LATE: bool = !W::Late::FAILS;
 
     fn identify(&self, identity: &mut Identity) {
@@ -290,8 +291,8 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     }
 
     #[inline(always)]
-    fn add_to_part(&self, part: &mut Self::Part, value: In<W>) {
-        self.rules.combine(part, value);
+    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, position: u64) {
+        self.rules.combine(part, value, position);
     }
 
     fn adopt(

@@ -126,9 +126,9 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         Ok(())
     }
 
-    /// Whether the tracks turn over at the window from `start`. By then all that they held at the last
-    /// turn has left. It depends on time alone, so floats are added in one order however keys are shared out.
-    fn turns_at(&self, start: i128) -> bool {
+    /// Whether the tracks flip at the window from `start`. By then all that they held at the last
+    /// flip has left. It depends on time alone, so floats are added in one order however keys are shared out.
+    fn flips_at(&self, start: i128) -> bool {
         let period = self.size.unsigned_abs().div_ceil(self.slide.unsigned_abs());
         start.div_euclid(self.slide.into()) % i128::from(period) == 0
     }
@@ -153,8 +153,8 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         {
             tracks.close_pane(reducer, open_panes, pane)?;
         }
-        if self.turns_at(start) {
-            tracks.turn(reducer);
+        if self.flips_at(start) {
+            tracks.flip(reducer);
         }
         let next_start = window_from(next, self.size).start;
         tracks.total(reducer, next_start, |key, rank, total| {
@@ -175,7 +175,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
                 out,
             )
         })?;
-        tracks.slide_to(next_start, self.turns_at(next));
+        tracks.slide_to(next_start, self.flips_at(next));
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The closed panes of sliding windows, and each key's total over them in constant time per pane.
 //!
 //! The panes are two stacks in one queue. A key's part in a *newer* pane is its own, and its total over
-//! those is kept beside the key. Once in a window's length the queue *turns*, and all panes become
+//! those is kept beside the key. Once in a window's length the queue *flips*, and all panes become
 //! *older*: each part is then the key's total over the older panes after it. So a window is the sum of
 //! two totals, and nothing is ever subtracted.
 //!
@@ -165,7 +165,13 @@ impl<K: Key, A> Tracks<K, A> {
         (start, part): (Timestamp, A),
     ) -> Result<(), Overflow> {
         let slot = self.slot_of(key, rank);
-        let (_, (_, totals)) = self.table.at(slot);
+        let (_, (known_rank, totals)) = self.table.at(slot);
+        // Each pane's parts come at once, so a key's first record need not come first.
+        if rank < *known_rank {
+            let place = self.order.iter().rposition(|&(_, other)| other == slot);
+            self.order[place.expect("a key with a rank is in the order")].0 = rank;
+            (*known_rank, self.is_in_order) = (rank, false);
+        }
         totals.newest = totals.newest.max(start);
         let late = totals.late.get_or_insert_default();
         match late.binary_search_by_key(&start, |(start, _)| *start) {
@@ -177,7 +183,7 @@ impl<K: Key, A> Tracks<K, A> {
 
     /// Makes every pane an older one. None may be one yet.
     #[inline(never)]
-    pub(super) fn turn(&mut self, reducer: &impl Reducer<Acc = A>) {
+    pub(super) fn flip(&mut self, reducer: &impl Reducer<Acc = A>) {
         let keys = self.table.slots();
         for (slot, part) in self.panes.iter_mut().rev().flat_map(|(_, parts)| parts) {
             let (_, (_, totals)) = &mut keys[*slot as usize];
@@ -221,9 +227,9 @@ impl<K: Key, A> Tracks<K, A> {
         Ok(())
     }
 
-    /// Drops the panes before `start`. Unless the queue `turns` next, they are all older ones.
+    /// Drops the panes before `start`. Unless the queue `flips` next, they are all older ones.
     #[inline(never)]
-    pub(super) fn slide_to(&mut self, start: Timestamp, turns: bool) {
+    pub(super) fn slide_to(&mut self, start: Timestamp, flips: bool) {
         let keys = self.table.slots();
         let leaving = self.panes.partition_point(|(oldest, _)| *oldest < start);
         for (_, mut parts) in self.panes.drain(..leaving) {
@@ -232,7 +238,7 @@ impl<K: Key, A> Tracks<K, A> {
             }
             self.spare = parts;
         }
-        if turns {
+        if flips {
             for (_, (_, totals)) in keys {
                 (totals.older, totals.newer) = (None, None);
             }
