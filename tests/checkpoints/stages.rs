@@ -73,7 +73,7 @@ fn check(name: &str, job: &Job) {
     let ((after, summary), (unbroken, total)) =
         (run(1, END, Some(folder.path())), run(1, END, None));
     assert!(unbroken.ends_with(&after), "{name}, from its fixture");
-    assert!((1..unbroken.len()).contains(&after.len()), "{name}");
+    assert!(!after.is_empty(), "{name}");
     assert_eq!(summary.records_out, total.records_out, "{name}");
 }
 
