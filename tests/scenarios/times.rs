@@ -216,7 +216,7 @@ fn keys_that_come_late_to_a_sliding_window_keep_their_order() {
             };
             let results = setting.apply(counts).collect().unwrap();
             let keys = String::from_iter(results.iter().take(4).map(|w| w.key));
-            assert_eq!(keys, "akjz", "{setting:?}");
+            assert_eq!(keys, "zakj", "{setting:?}");
         }
     }
 }

@@ -24,9 +24,10 @@ const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(20);
 /// What a record costs on its way through a piece to a keyed stage's partition, in nanoseconds.
 const DETOUR: f64 = 11.0;
 
-/// Whether pieces that cost a detour are worth a trial, when so many records are to come.
-fn may_pay(direct: f64, to_come: f64) -> bool {
-    (direct - DETOUR) * to_come > 8.0 * TRIAL.as_nanos() as f64
+/// Whether pieces could earn their trial back, when so many records are to come.
+fn are_worth_a_trial(pieces: Pieces, direct: f64, to_come: f64) -> bool {
+    let detour = if pieces == Pieces::Cost { DETOUR } else { 0.0 };
+    (direct - detour) * to_come > 6.0 * TRIAL.as_nanos() as f64
 }
 
 /// Runs in laps, each either direct or in pieces. The faster way gets ever longer laps.
@@ -141,9 +142,7 @@ impl Pace {
         let (in_pieces, length) = match self.costs {
             _ if pieces == Pieces::Pay => (true, 2 * TRIAL),
             _ if run.pool.threads() == 1 => (false, 2 * TRIAL),
-            [Some(direct), _]
-                if pieces == Pieces::Cost && !self.in_pieces && !may_pay(direct, to_come) =>
-            {
+            [Some(direct), _] if !self.in_pieces && !are_worth_a_trial(pieces, direct, to_come) => {
                 (false, 2 * TRIAL)
             }
             [Some(direct), None] if self.lap.length == WARM_UP && direct < LIGHT => (false, TRIAL),

@@ -13,8 +13,8 @@ use crate::{Either, Error, Pipeline, Timestamp};
 
 pub type TimeRead = Result<Timestamp, BadTime>;
 
-/// A witness of a stream's time. `Has` is [`Timed`] if its records are sure to have one. `Moves` is
-/// [`Untimed`] if it is sure to have no `max_delay`; the rest is checked when the run starts.
+/// A witness of a stream's time. `Has` is `Timed` if its records are sure to have one. `Moves` is
+/// `Untimed` if it is sure to have no `max_delay`; the rest is checked when the run starts.
 pub struct TimeOf<Has, Moves>(PhantomData<(Has, Moves)>);
 
 impl<H, M> Clone for TimeOf<H, M> {

@@ -97,7 +97,7 @@ pub struct Visit<'a, K, S, B> {
     pub(crate) watermark: Timestamp,
 }
 
-/// Runs a [`Logic`] for each key, and wakes each key when it is due.
+/// Runs a `Logic` for each key, and wakes each key when it is due.
 pub struct PerKey<L>(pub L);
 
 /// One partition of a [`PerKey`].

@@ -79,7 +79,7 @@ impl<S: Source> Pipeline for Read<S> {
     }
 }
 
-/// A pipeline or a [`Chain`], and one more stage.
+/// A pipeline or a `Chain`, and one more stage.
 #[must_use = "a pipeline does nothing until it is run: call `.collect()` or `.for_each(…)`"]
 pub struct Then<P, S>(pub P, pub S);
 
@@ -231,7 +231,7 @@ pub trait Chain<T> {
     ) -> Result<impl Downstream<T> + use<Self, T, D>, Error>;
 }
 
-/// The start of a [`Chain`].
+/// The start of a `Chain`.
 pub struct Inlet;
 
 impl<T> Chain<T> for Inlet {

@@ -245,7 +245,7 @@ impl<W: WindowRules<Key: Key>> Store<W> {
     }
 }
 
-/// The window operator for a [`Grid`].
+/// The window operator for a `Grid`.
 pub struct Aligned<G, W> {
     /// The windows.
     pub grid: G,
