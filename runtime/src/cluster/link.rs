@@ -26,6 +26,7 @@ use timely::dataflow::operators::Operator;
 use timely::worker::Worker;
 
 use super::socket::{Pulse, Socket};
+use super::vigil::Vigil;
 use super::{Cluster, failure, handshake};
 use crate::Error;
 use crate::checkpoint::codec::Block;
@@ -79,6 +80,7 @@ pub(super) struct Link {
     /// It is closed when the thread has closed its connections.
     replies: Receiver<Result<Vec<Letter>, String>>,
     doorbell: Arc<Doorbell>,
+    vigil: Vigil,
     sockets: Vec<TcpStream>,
     thread: Option<JoinHandle<()>>,
     /// Held so that no second process can take this one's place, even while this one is frozen.
@@ -107,6 +109,7 @@ impl Link {
             orders,
             replies,
             doorbell,
+            vigil: Vigil::new(),
             sockets,
             _listener,
         })
@@ -120,23 +123,19 @@ impl Link {
             .for_each(|thread| thread.thread().unpark());
     }
 
-    /// Waits for the letters of the others, and for up to `awake` without sleeping.
+    /// Waits for the letters of the others, awake if they are about to come.
     pub(super) fn exchange(
         &self,
         letters: Vec<Letter>,
-        awake: Duration,
+        is_racing: bool,
     ) -> Result<Vec<Letter>, Error> {
         self.doorbell.is_resting.store(false, SeqCst);
         self.order(Order::Exchange(letters));
-        let (started, mut reply) = (Instant::now(), None);
-        while reply.is_none() && started.elapsed() < awake {
-            std::thread::yield_now();
-            reply = self.replies.try_recv().ok();
-        }
-        let reply = reply.map_or_else(|| self.replies.recv(), Ok);
-        // The others still wait for word that their letters have come. The threads that send it may
-        // have been woken on this core, where they would stand behind the run for a whole time slice.
-        (0..4).for_each(|_| std::thread::yield_now());
+        let reply = if is_racing {
+            self.vigil.receive(&self.replies)
+        } else {
+            self.replies.recv()
+        };
         reply
             .unwrap_or_else(|_| Err("the cluster has broken up".into()))
             .map_err(failure)

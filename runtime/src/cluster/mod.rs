@@ -6,6 +6,7 @@ mod link;
 mod socket;
 mod team;
 mod tickets;
+mod vigil;
 
 use std::fmt;
 use std::net::ToSocketAddrs;

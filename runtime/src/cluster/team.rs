@@ -6,7 +6,6 @@ use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,10 +15,6 @@ use super::{Cluster, Tickets, failure};
 use crate::Error;
 use crate::checkpoint::codec::{Block, Misfit};
 use crate::place::{Inputs, Origin};
-
-/// How long a process that is racing waits for the others without sleeping. One that sleeps is
-/// often woken on a core that is in use, while its own stands idle.
-const AWAKE: Duration = Duration::from_millis(4);
 
 /// What must happen on all processes in the same round, if one of them wants it.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -38,7 +33,7 @@ pub(crate) struct Team {
     /// `None` before the run has joined the others, and after it has left them.
     link: RefCell<Option<Link>>,
     exchanges: Cell<u64>,
-    /// All are reading files as fast as they can, so none will be long.
+    /// All are reading long stretches of a file, and end them together.
     pub(crate) is_racing: Cell<bool>,
     /// Those of this round.
     pub(crate) wishes: Cell<Wishes>,
@@ -168,14 +163,7 @@ impl Team {
         let link = link
             .as_ref()
             .ok_or_else(|| failure("the run has left its cluster"))?;
-        let letters = link.exchange(
-            letters.collect(),
-            if self.is_racing.get() {
-                AWAKE
-            } else {
-                Duration::ZERO
-            },
-        )?;
+        let letters = link.exchange(letters.collect(), self.is_racing.get())?;
         if letters.len() + 1 != self.processes {
             return Err(failure("a process has left the cluster"));
         }

@@ -17,7 +17,7 @@ use super::Head;
 use super::saving::Replaying;
 use crate::cluster::{Topic, Turn, failure};
 use crate::exec::durable::Kept;
-use crate::exec::{Downstream, Job, Progress, Run, Signal};
+use crate::exec::{CACHED, Downstream, Job, Progress, Run, Signal};
 use crate::flow::{Flow, Halt, Reject};
 use crate::place::Origin;
 use crate::source::replay::leap::Foothold;
@@ -161,8 +161,8 @@ impl<S: Replay, D: Downstream<Result<S::Item, Reject>>> Job for Rounds<S, D> {
         }
         self.leap()?;
         let (team, (frontier, _)) = (self.run.team(), self.standing());
-        team.is_racing
-            .set(sharing == Sharing::Chunks && progress == Progress::Busy);
+        let is_long = self.reports.iter().all(|report| report.done >= CACHED);
+        team.is_racing.set(is_long && progress == Progress::Busy);
         self.ahead.retain(|(_, turn)| *turn > frontier);
 
         // It must come after the records of every process.
