@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 
 use fuseline::__private::{Strategy, Tuning};
@@ -11,13 +12,18 @@ use tempfile::TempDir;
 
 use crate::crash::{Row, rows, write_rows};
 
+/// The ports are below those that the system gives to outgoing connections, and none is used twice.
 pub fn free_addresses(count: usize) -> Vec<SocketAddr> {
-    let listeners = Vec::from_iter((0..count).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()));
-    Vec::from_iter(
-        listeners
-            .iter()
-            .map(|listener| listener.local_addr().unwrap()),
-    )
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || {
+        let number = std::process::id() % 20 * 1_000 + TAKEN.fetch_add(1, Ordering::Relaxed);
+        SocketAddr::from(([127, 0, 0, 1], (10_000 + number % 20_000) as u16))
+    };
+    let is_free = |address: &SocketAddr| TcpListener::bind(address).is_ok();
+    std::iter::repeat_with(next)
+        .filter(is_free)
+        .take(count)
+        .collect()
 }
 
 /// Runs `member` on `count` threads, each with its cluster and its index.
