@@ -144,8 +144,8 @@ pub(crate) enum Pieces {
     /// They leave the calling thread so little to do that they need not be timed.
     Pay,
     MayPay,
-    /// They add work, and pay only if there is much to share.
-    Cost,
+    /// They add about so many nanoseconds to a record, and pay only if there is more to share.
+    Cost(u32),
 }
 
 /// The [`Appetite::chunk`] of a piece that keeps its records: so few that they are still in the

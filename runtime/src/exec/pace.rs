@@ -21,12 +21,12 @@ const LONGEST_CHUNK: Duration = Duration::from_millis(3);
 const LARGE: usize = 1 << 18;
 const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(20);
 
-/// What a record costs on its way through a piece to a keyed stage's partition, in nanoseconds.
-const DETOUR: f64 = 11.0;
-
 /// Whether pieces could earn their trial back, when so many records are to come.
 fn are_worth_a_trial(pieces: Pieces, direct: f64, to_come: f64) -> bool {
-    let detour = if pieces == Pieces::Cost { DETOUR } else { 0.0 };
+    let detour = match pieces {
+        Pieces::Cost(nanos) => nanos.into(),
+        Pieces::Pay | Pieces::MayPay => 0.0,
+    };
     (direct - detour) * to_come > 6.0 * TRIAL.as_nanos() as f64
 }
 

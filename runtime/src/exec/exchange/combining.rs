@@ -17,6 +17,7 @@ const RECORDS_PER_EDGE: f64 = 16.0;
 const MOST_AT_EDGE: f64 = 250_000.0;
 /// The most memory that the lists which a piece leaves should take.
 const LIST_BYTES: usize = 8 << 20;
+const LARGEST_LISTED: usize = 96;
 /// The results of a piece may outgrow a chunk of the next stage so many times.
 const RESULT_CHUNKS: usize = 16;
 
@@ -50,9 +51,10 @@ impl Combining {
         down: Appetite,
         run: &Run,
     ) -> Self {
-        // A list with positions costs more than it saves, unless another thread makes it.
-        let is_worth_it =
-            !O::LISTS_POSITIONS || run.pool.threads() > 1 || run.tuning.strategy.is_some();
+        // A list costs more than it saves if its records are large, or if it has positions and no other thread makes it.
+        let lists_pay =
+            size_of::<O::In>() <= LARGEST_LISTED && (!O::LISTS_POSITIONS || run.pool.threads() > 1);
+        let is_worth_it = O::MERGES_PARTS || lists_pay || run.tuning.strategy.is_some();
         let may_fire = O::PANES_STAND_ALONE
             && lead.is_some()
             && !down.watermarks

@@ -288,7 +288,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
                 || self.partitioning.wants_pieces(count, || self.state_len())
             {
                 true => Pieces::Pay,
-                false => Pieces::Cost,
+                false => Pieces::Cost(self.partitioning.detour_nanos()),
             },
             watermarks: true,
             chunk: combined.unwrap_or(Partitioning::chunk(count)),

@@ -21,6 +21,8 @@ const COSTLY_RESULT_NANOS: f64 = 50.0;
 const HEAVY_NANOS: f64 = 200.0;
 /// From this many, it may be worth several partitions, and pieces are asked for until that is known.
 const PROMISING_NANOS: f64 = 9.0;
+/// What each byte of a large record adds to a piece's costs.
+const BYTE_NANOS: f64 = 0.125;
 /// How long the operator is timed before it is judged. That should take in a few firings.
 const SAMPLE: Duration = Duration::from_millis(4);
 
@@ -45,6 +47,8 @@ pub(super) struct Partitioning {
     /// See [`Operator::overlap`].
     overlap: usize,
     result_nanos: f64,
+    /// What the size of a record adds.
+    bulk_nanos: f64,
     sample: Sample,
     /// Of late, how many records were pushed directly and how long that took, with all that inlines.
     direct: (usize, Duration),
@@ -63,6 +67,7 @@ impl Partitioning {
     pub(super) fn new<K, O: Operator<K>>(operator: &O) -> Self {
         Self {
             overlap: operator.overlap(),
+            bulk_nanos: size_of::<O::In>().saturating_sub(16) as f64 * BYTE_NANOS,
             records: 0,
             has_keys: size_of::<K>() > 0,
             emits_at_once: O::EMITS_AT_ONCE,
@@ -87,8 +92,13 @@ impl Partitioning {
     /// Whether it wants pieces, whatever the stopwatch says. Rows in one let an operator look ahead.
     pub(super) fn wants_pieces(&self, count: usize, state: impl FnOnce() -> usize) -> bool {
         count > 1
-            || (self.has_keys && self.serial_nanos() > PROMISING_NANOS)
+            || (self.has_keys && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos)
             || (self.emits_at_once && state() > CACHED_STATE / 8)
+    }
+
+    /// What a record costs on its way through a piece.
+    pub(super) fn detour_nanos(&self) -> u32 {
+        (PROMISING_NANOS + RECORD_NANOS + self.bulk_nanos) as u32
     }
 
     /// The most records that a piece should scatter to `count` partitions.
@@ -136,8 +146,9 @@ impl Partitioning {
             } = std::mem::take(&mut self.sample);
             let apart =
                 (parallel.as_nanos() as f64 + results as f64 * self.result_nanos) / records as f64;
-            let seems_slow =
-                (apart + serial + RECORD_NANOS) / (run.pool.threads() as f64) < 0.95 * serial;
+            let seems_slow = (apart + serial + RECORD_NANOS + self.bulk_nanos)
+                / (run.pool.threads() as f64)
+                < 0.95 * serial;
             // Giving up on pieces that combine is for good, so one stall must not bring it about.
             let is_sure = std::mem::replace(&mut self.seemed_slow, seems_slow)
                 || !self.pieces_combine
@@ -182,7 +193,7 @@ impl Partitioning {
                 MANY_PARTITIONS.max(2 * threads)
             }
             None if count == 1 && self.is_slow && threads > 1 => {
-                threads * if self.is_heavy { 24 } else { 1 }
+                threads * if self.is_heavy { 8 } else { 1 }
             }
             None if self.pieces_combine && !self.is_slow => 1,
             None => count,

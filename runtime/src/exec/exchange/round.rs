@@ -12,7 +12,7 @@ use super::piece::Piece;
 use super::trail::Trail;
 use super::{Exchange, Partition};
 use crate::Timestamp;
-use crate::exec::Downstream;
+use crate::exec::{CACHED, Downstream};
 use crate::flow::{Flow, Halt};
 use crate::operator::{Key, Operator};
 
@@ -21,6 +21,9 @@ use crate::operator::{Key, Operator};
 const FEWEST_ROWS: usize = 1 << 16;
 const MOST_BYTES: usize = 24 << 20;
 const MOST_PIECES: usize = 128;
+
+/// Fewer will do if they take this long. Their memory is then used again while it is in the cache.
+const LONG_ROUND_NANOS: f64 = 1_500_000.0;
 
 /// A round that should take less than this stays on the calling thread.
 const PARALLEL_NANOS: f64 = 50_000.0;
@@ -41,7 +44,7 @@ impl<P> Waiting<P> {
         Self {
             pieces: Vec::new(),
             rows: 0,
-            enough_rows: FEWEST_ROWS,
+            enough_rows: CACHED,
             trail: Trail::default(),
             nanos_per_unit: PARALLEL_NANOS,
         }
@@ -210,7 +213,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .for_each(|partition| partition.results.clear());
         // A partition that is read from memory should get several rows for each piece of state.
         self.waiting.enough_rows = (2 * self.state_len())
-            .max(FEWEST_ROWS)
+            .max(FEWEST_ROWS.min((LONG_ROUND_NANOS / self.waiting.nanos_per_unit) as usize))
             .min(MOST_BYTES / size_of::<Row<K, O::In>>());
         flow.and(failure.map_or(Ok(()), |(_, halt)| Err(halt)))
     }
