@@ -44,3 +44,14 @@ pub(crate) fn fetch_to_write<T>(address: *const T) {
 #[cold]
 #[inline(always)]
 pub(crate) fn rarely() {}
+
+/// Keeps the compiler from merging the branch that ends in it with one that looks alike. Merged,
+/// they would reach their state through a pointer, and not in registers.
+#[inline(always)]
+pub(crate) fn keep_apart() {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    // SAFETY: it is no instruction at all.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}

@@ -158,8 +158,22 @@ impl<T, S: Sink<T>> Push<T> for Writing<'_, S> {
 ///
 /// A sink that is passed by value tells LLVM about what it borrows: the outer call that it can be
 /// read at any time, and the inner one, once inlined, that nothing else in the loop touches it.
-#[inline(never)]
+#[inline(always)]
 fn fill<T, S: Sink<T>, L: Play<T>>(sink: S, tally: Tally, records: L) -> (S, Tally, Flow) {
+    if L::IS_GUEST {
+        fill_here(sink, tally, records)
+    } else {
+        fill_apart(sink, tally, records)
+    }
+}
+
+#[inline(never)]
+fn fill_apart<T, S: Sink<T>>(sink: S, tally: Tally, records: impl Play<T>) -> (S, Tally, Flow) {
+    fill_here(sink, tally, records)
+}
+
+#[inline(always)]
+fn fill_here<T, S: Sink<T>, L: Play<T>>(sink: S, tally: Tally, records: L) -> (S, Tally, Flow) {
     // A pointer, because Rust's own inliner would forget the second.
     let inner: fn(S, Tally, L) -> _ = fill_inline;
     inner(sink, tally, records)

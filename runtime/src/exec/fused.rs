@@ -286,6 +286,7 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
         self.out.seal(records);
     }
 
+    #[inline]
     fn host(&mut self, records: impl Play<T>) -> Flow {
         self.out.host(Through {
             body: &*self.body,
@@ -308,6 +309,8 @@ struct Through<'a, B, S, R> {
 struct Records<T, L>(L, PhantomData<fn(T)>);
 
 impl<T, B: Body<T>, L: Play<T>> Play<B::Out> for Through<'_, B, B::Scratch, Records<T, L>> {
+    const IS_GUEST: bool = L::IS_GUEST;
+
     #[inline(always)]
     fn play(self, out: &mut impl Push<B::Out>) -> Flow {
         let mut marks = *self.marks;

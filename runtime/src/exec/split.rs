@@ -2,7 +2,10 @@
 //!
 //! The stage before it marks the records for the branch as `Err`s. They are held until the main
 //! line has been flushed. So if the main line halts, the branch can be cut at the same record,
-//! however far ahead the chunks had run.
+//! however far ahead the chunks had run. A loop in which neither line holds anything back cannot
+//! run ahead, and pushes into both.
+
+mod abreast;
 
 use std::rc::Rc;
 
@@ -31,6 +34,9 @@ pub trait Sidetrack<A> {
     /// What it gets.
     type Out: Send;
 
+    /// One record as the branch is to get it.
+    fn convert_one(record: A, origin: Origin, run: &Run) -> Self::Out;
+
     /// Gives `send` the held records as the branch is to get them. It leaves `held` empty.
     fn convert(
         held: &mut Batch<A>,
@@ -45,6 +51,11 @@ pub struct AsIs;
 impl<A: Send> Sidetrack<A> for AsIs {
     type Out = A;
 
+    #[inline]
+    fn convert_one(record: A, _: Origin, _: &Run) -> A {
+        record
+    }
+
     fn convert(held: &mut Batch<A>, _: &Run, send: impl FnOnce(&mut Batch<A>) -> Flow) -> Flow {
         let flow = send(held);
         held.events.clear();
@@ -58,6 +69,16 @@ pub struct BadRows;
 impl Sidetrack<Reject> for BadRows {
     type Out = BadRow;
 
+    fn convert_one(reject: Reject, origin: Origin, run: &Run) -> BadRow {
+        run.status().summary.bad += 1;
+        let place = run
+            .inputs
+            .place(origin)
+            .unwrap_or_else(|| Place::new("the end of the input", "result", 0));
+        let (raw, cause) = *reject.0;
+        BadRow { place, raw, cause }
+    }
+
     fn convert(
         held: &mut Batch<Reject>,
         run: &Run,
@@ -70,23 +91,13 @@ impl Sidetrack<Reject> for BadRows {
                  time,
                  origin,
              }| Event {
-                record: record.map(|reject| bad_row(reject, origin, run)),
+                record: record.map(|reject| Self::convert_one(reject, origin, run)),
                 time,
                 origin,
             },
         ));
         send(&mut batch)
     }
-}
-
-fn bad_row(reject: Reject, origin: Origin, run: &Run) -> BadRow {
-    run.status().summary.bad += 1;
-    let place = run
-        .inputs
-        .place(origin)
-        .unwrap_or_else(|| Place::new("the end of the input", "result", 0));
-    let (raw, cause) = *reject.0;
-    BadRow { place, raw, cause }
 }
 
 /// Sends `Ok` records on, and `Err` ones to a branch.
@@ -295,7 +306,7 @@ impl<D, A, X: Sidetrack<A>, B: Downstream<X::Out>> Splitting<D, A, B, X> {
     }
 }
 
-impl<T, A, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Push<Result<T, A>>
+impl<T, A: Send, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Push<Result<T, A>>
     for Splitting<D, A, B, X>
 {
     #[inline]
@@ -308,7 +319,16 @@ impl<T, A, D: Downstream<T>, X: Sidetrack<A>, B: Downstream<X::Out>> Push<Result
         self.fork.watermark(watermark, origin)
     }
 
+    #[inline]
     fn host(&mut self, records: impl Play<Result<T, A>>) -> Flow {
+        if D::IS_PROMPT && B::IS_PROMPT {
+            if !self.fork.held.events.is_empty() {
+                self.signal(&mut Signal::Flush)?;
+            }
+            let (main, branch) = (&mut self.fork.main, &mut self.branch);
+            let convert = |record, origin| X::convert_one(record, origin, &self.run);
+            return abreast::host(records, main, branch, convert, &mut self.is_branch_done);
+        }
         self.fork.host(records)?;
         // Sooner than the next flush, while the records are in the cache.
         if D::IS_PROMPT { self.release() } else { Ok(()) }

@@ -74,6 +74,9 @@ pub trait Push<T> {
 
 /// A loop that pushes a stretch of a stream.
 pub trait Play<T> {
+    /// Whether another sink hosts it already, so that the next host must inline too.
+    const IS_GUEST: bool = false;
+
     /// Runs it. It must inline, or the stand-ins of [`Push::host`] gain nothing.
     fn play(self, out: &mut impl Push<T>) -> Flow;
 }
