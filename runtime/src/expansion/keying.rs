@@ -36,16 +36,43 @@ impl<K> Ty<K, 1> {
     }
 }
 
-/// A key that lies in the record.
-pub struct InPlace<F>(F);
+/// A key that lies in the record. `A` is its [`KeyBy::alias`].
+pub struct InPlace<F, A>(F, A);
 
-impl<K> Ty<(Lends, K)> {
-    pub fn key_by<T, F>(&self, select: Lending<T, K, F>) -> (InPlace<F>, Ty<K>) {
-        (InPlace(select.0), Ty::NEW)
+/// Whether records of type `T` are references.
+pub trait Alias<T>: Send + Sync {
+    fn of(record: &T) -> Option<T>;
+}
+
+pub struct Reference;
+
+impl<'a, T: ?Sized> Alias<&'a T> for Reference {
+    #[inline]
+    fn of(record: &&'a T) -> Option<&'a T> {
+        Some(record)
     }
 }
 
-impl<T, K: Key, F: Fn(&T) -> &K + Send + Sync> KeyBy<T> for InPlace<F> {
+impl<T> Alias<T> for () {
+    #[inline]
+    fn of(_: &T) -> Option<T> {
+        None
+    }
+}
+
+impl<'a, T: ?Sized, K> Ty<(Lends, &'a T, K)> {
+    pub fn key_by<F>(&self, select: Lending<&'a T, K, F>) -> (InPlace<F, Reference>, Ty<K>) {
+        (InPlace(select.0, Reference), Ty::NEW)
+    }
+}
+
+impl<T, K> Ty<(Lends, T, K), 1> {
+    pub fn key_by<F>(&self, select: Lending<T, K, F>) -> (InPlace<F, ()>, Ty<K>) {
+        (InPlace(select.0, ()), Ty::NEW)
+    }
+}
+
+impl<T, K: Key, F: Fn(&T) -> &K + Send + Sync, A: Alias<T>> KeyBy<T> for InPlace<F, A> {
     type Key = K;
     type Record = T;
 
@@ -65,6 +92,11 @@ impl<T, K: Key, F: Fn(&T) -> &K + Send + Sync> KeyBy<T> for InPlace<F> {
     }
 
     #[inline]
+    fn alias(&self, record: &T) -> Option<T> {
+        A::of(record)
+    }
+
+    #[inline]
     fn strip(&self, record: T) -> T {
         record
     }
@@ -73,8 +105,8 @@ impl<T, K: Key, F: Fn(&T) -> &K + Send + Sync> KeyBy<T> for InPlace<F> {
 /// The owned form of a `str` or a slice in the record.
 pub struct Sliced<F>(F);
 
-impl<V: ToOwned + ?Sized> Ty<(Lends, V), 1> {
-    pub fn key_by<T, F>(&self, select: Lending<T, V, F>) -> (Sliced<F>, Ty<V::Owned>) {
+impl<T, V: ToOwned + ?Sized> Ty<(Lends, T, V), 2> {
+    pub fn key_by<F>(&self, select: Lending<T, V, F>) -> (Sliced<F>, Ty<V::Owned>) {
         (Sliced(select.0), Ty::NEW)
     }
 }

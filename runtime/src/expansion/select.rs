@@ -63,7 +63,7 @@ impl<V> Ty<V, 1> {
 }
 
 impl<T, V: ?Sized, F: Fn(&T) -> &V> Lending<T, V, F> {
-    pub fn result(&self) -> Ty<(Lends, V)> {
+    pub fn result(&self) -> Ty<(Lends, T, V)> {
         Ty::NEW
     }
 

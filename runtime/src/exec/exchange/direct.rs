@@ -29,9 +29,11 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Pus
         let Shared {
             key_by, operator, ..
         } = self.shared;
-        let inline;
+        let (inline, alias);
         let key = if needs_drop::<K>() {
-            copy_key(key_by, &record, self.key)
+            alias = key_by.alias(&record);
+            let lent = alias.as_ref().and_then(|alias| key_by.lend(alias));
+            lent.unwrap_or_else(|| copy_key(key_by, &record, self.key))
         } else {
             inline = key_by.key(&record);
             &inline

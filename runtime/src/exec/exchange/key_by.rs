@@ -22,6 +22,12 @@ pub trait KeyBy<T>: Send + Sync {
         None
     }
 
+    /// A second reference, if `record` is one. It can lend the key after the first is given away.
+    #[inline]
+    fn alias(&self, _record: &T) -> Option<T> {
+        None
+    }
+
     /// What the operator gets.
     fn strip(&self, record: T) -> Self::Record;
 }
