@@ -157,13 +157,7 @@ fn folds(suite: &mut Suite) {
                 |best| value(best.unwrap()),
             )
         },
-        |rows, threads| {
-            digest(
-                in_windows!(pipeline! { rows | map(|r| *r) }, max_by(vc)),
-                threads,
-                |w| value(w.value),
-            )
-        },
+        |rows, threads| digest(in_windows!(rows, max_by(vc)), threads, |w| value(w.value)),
     );
 }
 

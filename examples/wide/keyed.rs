@@ -129,7 +129,7 @@ fn rolling(suite: &mut Suite) {
             )
         },
         |rows, threads| {
-            let best = pipeline! { rows | map(|r| *r) | key_by(id) | max_by(vc) };
+            let best = pipeline! { rows | key_by(id) | max_by(vc) };
             digest(best, threads, |r| black_box(r).ts)
         },
     );
