@@ -20,7 +20,7 @@ pub fn operator(
     let merging = |bounds| per_key(at!(span=> __fuseline::Merging { bounds: #bounds, rules }));
     let offset = |offset: &Option<Duration>| offset.as_ref().map_or(at!(span=> 0), time::signed);
     let operator = match &windows.layout {
-        None => merging(at!(span=> __fuseline::Global)),
+        None => per_key(at!(span=> __fuseline::GlobalWindows(rules))),
         Some(TimeWindow::Session(gap)) => {
             let gap = time::duration(gap);
             merging(at!(span=> __fuseline::Gap::new(#gap)))
@@ -189,6 +189,10 @@ fn policy(Trigger { when, purges }: &Trigger, span: Span) -> TokenStream {
         When::Every(interval) => {
             let interval = time::duration(interval);
             at!(span=> __fuseline::EveryTrigger(#interval))
+        }
+        When::Count(records, None) => {
+            let count = count(records, span);
+            return at!(span=> __fuseline::Counted::<#purges>(#count));
         }
         When::Count(records, timeout) => {
             let (count, timeout) = (count(records, span), time::optional(timeout.as_ref(), span));

@@ -41,9 +41,9 @@ pub use crate::exec::{
     ToSink, Tuning,
 };
 pub use crate::operator::window::{
-    Aligned, AtEnd, Calendar, CountTrigger, EveryTrigger, Evict, Evicted, Evicting, Gap, Global,
-    Inner, Join, Left, Literal, Merging, Outer, Period, Plain, Sliding, Span, Triggered, Tumbling,
-    WatermarkTrigger, pane_length,
+    Aligned, AtEnd, Calendar, CountTrigger, Counted, EveryTrigger, Evict, Evicted, Evicting, Gap,
+    Global, GlobalWindows, Inner, Join, Left, Literal, Merging, Outer, Period, Plain, Sliding,
+    Span, Triggered, Tumbling, WatermarkTrigger, pane_length,
 };
 pub use crate::operator::{
     Aggregation, Context, DivertLate, DropLate, Expiring, FailOnLate, PerKey, Pick, Unprojected,

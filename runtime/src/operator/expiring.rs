@@ -8,7 +8,7 @@ use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
 use crate::identity::Identity;
 use crate::time::{Spelled, nanos};
-use crate::{Error, Timestamp};
+use crate::{Error, Summary, Timestamp};
 
 /// `key_by(…, ttl d)`: discards a key's state once the watermark is `ttl` past its newest record.
 pub struct Expiring<L> {
@@ -48,6 +48,7 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
     type State = Lease<L::State>;
     type Scratch = L::Scratch;
     const EMITS_AT_ONCE: bool = L::EMITS_AT_ONCE;
+    const EXPIRES_AT_END: bool = L::EXPIRES_AT_END || !L::WAKES;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add("the ttl", Spelled(self.ttl));
@@ -139,6 +140,10 @@ impl<K, L: Logic<K>> Logic<K> for Expiring<L> {
             out.summary().expired += 1;
         }
         Ok(())
+    }
+
+    fn expire(&self, lease: &mut Self::State, summary: &mut Summary) {
+        self.logic.expire(&mut lease.state, summary);
     }
 
     #[inline]

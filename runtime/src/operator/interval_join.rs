@@ -1,12 +1,11 @@
 //! `join(…, between a..=b)`.
 
 use std::marker::PhantomData;
-use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::per_key::Visit;
-use super::sorted::Sorted;
+use super::waitlist::Waitlist;
 use super::window::JoinKind;
 use super::{Logic, OnLate, Output};
 use crate::aggregate::Arrival;
@@ -23,21 +22,10 @@ pub struct IntervalJoin<A, B, J, L> {
 
 /// One key's records that may still find a partner.
 #[derive(Serialize, Deserialize)]
-pub struct Waiting<A, B> {
+pub struct Waiting<A, B, P> {
     /// With whether it has been paired.
-    left: Sorted<Arrival, (A, bool)>,
-    right: Sorted<Arrival, B>,
-}
-
-#[inline]
-fn arrivals(from: Timestamp, to: Timestamp) -> RangeInclusive<Arrival> {
-    Arrival {
-        time: from,
-        position: 0,
-    }..=Arrival {
-        time: to,
-        position: u64::MAX,
-    }
+    left: Waitlist<(A, P)>,
+    right: Waitlist<B>,
 }
 
 impl<A, B, J, L> IntervalJoin<A, B, J, L> {
@@ -66,45 +54,35 @@ impl<A, B, J: JoinKind<A, B>, L: OnLate<Either<A, B>, J::Pair>> IntervalJoin<A, 
 
     /// Whether a record at `time` would bring forward the moment at which `side` is due.
     #[inline]
-    fn is_next<V>(side: &Sorted<Arrival, V>, is_prompt: bool, time: Timestamp) -> bool {
-        side.first()
-            .is_none_or(|(first, _)| is_prompt && time < first.time)
+    fn is_next<V>(side: &Waitlist<V>, is_prompt: bool, time: Timestamp) -> bool {
+        side.is_empty() || (is_prompt && side.span().is_some_and(|span| time < *span.start()))
     }
 
     /// Drops the records that expire by `time`.
     #[inline]
     fn drop_expired<K>(
         &self,
-        waiting: &mut Waiting<A, B>,
+        waiting: &mut Waiting<A, B, J::Paired>,
         time: Timestamp,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
-        waiting
-            .right
-            .drop_front(|arrival| self.right_expires(arrival.time) <= time);
-        let has_expired = |arrival: &Arrival| self.left_expires(arrival.time) <= time;
-        while J::HAS_LEFT_ONLY
-            && waiting
-                .left
-                .first()
-                .is_some_and(|(first, _)| has_expired(&first))
-        {
-            if let Some((_, (left, false))) = waiting.left.pop_first()
-                && let Some(alone) = J::left_only(|| left)
-            {
-                out.emit(L::result(alone), time)?;
+        let has_expired = |own| self.right_expires(own) <= time;
+        waiting.right.drain_front(has_expired, |_| Ok(()))?;
+        let has_expired = |own| self.left_expires(own) <= time;
+        waiting.left.drain_front(has_expired, |(left, is_paired)| {
+            match (!is_paired.into()).then(|| J::left_only(|| left)).flatten() {
+                Some(alone) => out.emit(L::result(alone), time),
+                None => Ok(()),
             }
-        }
-        waiting.left.drop_front(has_expired);
-        Ok(())
+        })
     }
 }
 
 /// The record whose expiry is the next that must be seen to.
 #[inline]
-fn next_to_expire<V>(side: &Sorted<Arrival, V>, is_prompt: bool) -> Option<Timestamp> {
-    let next = if is_prompt { side.first() } else { side.last() };
-    next.map(|(arrival, _)| arrival.time)
+fn next_to_expire<V>(side: &Waitlist<V>, is_prompt: bool) -> Option<Timestamp> {
+    side.span()
+        .map(|span| *if is_prompt { span.start() } else { span.end() })
 }
 
 impl<K, A: Clone + Send, B: Clone + Send, J, L> Logic<K> for IntervalJoin<A, B, J, L>
@@ -115,8 +93,9 @@ where
     type Record = Either<A, B>;
     type In = Either<A, B>;
     type Out = L::Out;
-    type State = Waiting<A, B>;
+    type State = Waiting<A, B, J::Paired>;
     type Scratch = ();
+    const EXPIRES_AT_END: bool = !J::HAS_LEFT_ONLY;
 
     fn identify(&self, identity: &mut Identity) {
         identity.add(
@@ -142,10 +121,10 @@ where
         record
     }
 
-    fn create(&self) -> Waiting<A, B> {
+    fn create(&self) -> Waiting<A, B, J::Paired> {
         Waiting {
-            left: Sorted::default(),
-            right: Sorted::default(),
+            left: Waitlist::default(),
+            right: Waitlist::default(),
         }
     }
 
@@ -157,7 +136,7 @@ where
             state: waiting,
             watermark,
             ..
-        }: Visit<'_, K, Waiting<A, B>, ()>,
+        }: Visit<'_, K, Self::State, ()>,
         record: Either<A, B>,
         arrival: Arrival,
         out: &mut impl Output<K, L::Out>,
@@ -172,6 +151,8 @@ where
         if is_late {
             return L::late(key, Some(record), 1, time, out).map(|()| None);
         }
+        waiting.left.prefetch();
+        waiting.right.prefetch();
         // No record that is on time can pair with one that has expired, so those may stay for a while.
         if L::FAILS && (waiting.left.is_full() || waiting.right.is_full()) {
             self.drop_expired(waiting, watermark, out)?;
@@ -179,27 +160,29 @@ where
         match record {
             Either::Left(left) => {
                 let mut is_paired = false;
-                let partners = arrivals(time.plus(self.lower), time.plus(self.upper));
-                waiting.right.each_in(partners, |other, right| {
+                let partners = [time.plus(self.lower), time.plus(self.upper)];
+                waiting.right.each_between(partners, |other, right| {
                     is_paired = true;
                     out.emit(
                         L::result(J::both(left.clone(), right.clone())),
-                        time.max(other.time),
+                        time.max(other),
                     )
                 })?;
                 let is_next = Self::is_next(&waiting.left, Self::IS_PROMPT[0], time);
-                waiting.left.insert(arrival, (left, is_paired));
+                waiting.left.insert(arrival, (left, is_paired.into()));
                 Ok(is_next.then(|| self.left_expires(time)))
             }
             Either::Right(right) => {
-                let partners = arrivals(time.minus(self.upper), time.minus(self.lower));
-                waiting.left.each_in(partners, |other, (left, is_paired)| {
-                    *is_paired = true;
-                    out.emit(
-                        L::result(J::both(left.clone(), right.clone())),
-                        time.max(other.time),
-                    )
-                })?;
+                let partners = [time.minus(self.upper), time.minus(self.lower)];
+                waiting
+                    .left
+                    .each_between(partners, |other, (left, is_paired)| {
+                        *is_paired = true.into();
+                        out.emit(
+                            L::result(J::both(left.clone(), right.clone())),
+                            time.max(other),
+                        )
+                    })?;
                 let is_next = Self::is_next(&waiting.right, Self::IS_PROMPT[1], time);
                 waiting.right.insert(arrival, right);
                 Ok(is_next.then(|| self.right_expires(time)))
@@ -207,7 +190,7 @@ where
         }
     }
 
-    fn due(&self, waiting: &Waiting<A, B>) -> Option<Timestamp> {
+    fn due(&self, waiting: &Waiting<A, B, J::Paired>) -> Option<Timestamp> {
         let left =
             next_to_expire(&waiting.left, Self::IS_PROMPT[0]).map(|time| self.left_expires(time));
         let right =
@@ -217,7 +200,7 @@ where
 
     fn wake(
         &self,
-        Visit { state: waiting, .. }: Visit<'_, K, Waiting<A, B>, ()>,
+        Visit { state: waiting, .. }: Visit<'_, K, Self::State, ()>,
         time: Timestamp,
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
@@ -225,7 +208,7 @@ where
     }
 
     #[inline]
-    fn is_vacant(&self, waiting: &Waiting<A, B>) -> bool {
+    fn is_vacant(&self, waiting: &Waiting<A, B, J::Paired>) -> bool {
         waiting.left.is_empty() && waiting.right.is_empty()
     }
 }

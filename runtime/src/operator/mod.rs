@@ -26,6 +26,7 @@ mod sorted;
 mod table;
 
 mod timers;
+mod waitlist;
 pub mod window;
 
 use std::hash::Hash;

@@ -30,6 +30,10 @@ pub trait Logic<K>: Send + Sync {
     const READS_POSITIONS: bool = true;
     /// Whether [`is_vacant`](Self::is_vacant) can be true.
     const MAY_VACATE: bool = true;
+    /// Whether a key can be [`due`](Self::due).
+    const WAKES: bool = true;
+    /// Whether the end of the input gives no result, so that every key may simply [`expire`](Self::expire).
+    const EXPIRES_AT_END: bool = false;
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}
@@ -127,12 +131,27 @@ impl<L> PerKey<L> {
             keys.table.retain(|(rank, _)| *rank != VACANT);
             keys.vacant = 0;
         }
+        if !L::WAKES {
+            return;
+        }
         let dues = keys
             .table
             .slots()
             .iter()
             .map(|(_, (rank, state))| (*rank, self.0.due(state)));
         keys.agenda.plan(dues, keys.watermark);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn expire_all<K: Key>(&self, keys: &mut Keys<K, L::State, L::Scratch>, summary: &mut Summary)
+    where
+        L: Logic<K>,
+    {
+        let mut last = std::mem::replace(keys, self.state(Timestamp::MAX));
+        for (_, (_, state)) in last.table.slots() {
+            self.0.expire(state, summary);
+        }
     }
 
     /// Forgets a key, or sees that it is woken at `due`.
@@ -152,7 +171,7 @@ impl<L> PerKey<L> {
             self.0.vacate(state);
             keys.vacant += 1;
             keys.vacant > FEW + keys.table.len() / 4 * 3
-        } else if let Some(time) = due.filter(|&due| keys.agenda.covers(due)) {
+        } else if let Some(time) = due.filter(|&due| L::WAKES && keys.agenda.covers(due)) {
             let (rank, target) = (keys.table.get(slot).1.0, slot as u32);
             keys.agenda
                 .add(Timer { time, rank, target }, keys.watermark);
@@ -280,7 +299,10 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
         out: &mut impl Output<K, L::Out>,
     ) -> Flow {
         keys.watermark = watermark;
-        if keys.agenda.due() > watermark {
+        if L::EXPIRES_AT_END && watermark == Timestamp::MAX {
+            self.expire_all(keys, out.summary());
+        }
+        if !L::WAKES || keys.agenda.due() > watermark {
             return Ok(());
         }
         self.ring(keys, out)

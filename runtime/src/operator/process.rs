@@ -143,6 +143,8 @@ impl<T, W> Context<'_, T, W> {
 pub trait OnTimer<K, S, T>: Send + Sync {
     /// The marker of the stage's [`Context`].
     type Marker;
+    /// Whether there is one.
+    const EXISTS: bool;
 
     /// Calls it.
     fn call(&self, key: &K, state: &mut S, time: Timestamp, ctx: &mut Context<'_, T, Self::Marker>);
@@ -150,6 +152,7 @@ pub trait OnTimer<K, S, T>: Send + Sync {
 
 impl<K, S, T> OnTimer<K, S, T> for NoTimers {
     type Marker = Self;
+    const EXISTS: bool = false;
 
     fn call(&self, _: &K, _: &mut S, _: Timestamp, _: &mut Context<'_, T, Self>) {}
 }
@@ -162,6 +165,7 @@ where
     F: Fn(&K, &mut S, Timestamp, &mut Context<'_, T>) + Send + Sync,
 {
     type Marker = WithTimers;
+    const EXISTS: bool = true;
 
     fn call(&self, key: &K, state: &mut S, time: Timestamp, ctx: &mut Context<'_, T>) {
         self.0(key, state, time, ctx);
@@ -254,6 +258,7 @@ where
     type State = Tracked<S>;
     type Scratch = Vec<T>;
     const EMITS_AT_ONCE: bool = true;
+    const WAKES: bool = G::EXISTS;
 
     fn describe(&self) -> String {
         "the closure's own state and timers, per key".into()

@@ -37,6 +37,7 @@ where
     const EMITS_AT_ONCE: bool = true;
     const READS_POSITIONS: bool = !matches!(R::BATCHING, Batching::Freely);
     const MAY_VACATE: bool = false;
+    const WAKES: bool = false;
 
     fn identify(&self, identity: &mut Identity) {
         self.reducer.identify(identity);

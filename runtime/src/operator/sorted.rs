@@ -1,11 +1,10 @@
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use either::Either;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Timestamp;
-use crate::flow::Flow;
+
 use crate::hints::rarely;
 
 /// Up to this many entries, moving them is faster than a tree.
@@ -65,15 +64,6 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
     #[inline(always)]
     pub(super) fn is_empty(&self) -> bool {
         matches!(self, Self::One(None))
-    }
-
-    /// Whether an insertion would allocate.
-    #[inline]
-    pub(super) fn is_full(&self) -> bool {
-        match self {
-            Self::Few(list) => list.len() == list.capacity(),
-            _ => !self.is_empty(),
-        }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (K, &V)> {
@@ -137,27 +127,6 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
         let list = self.view_mut().left()?;
         let len = count(list, |key| *key <= limit);
         Some(&mut list[..len])
-    }
-
-    /// Gives `each` the entries in `range`, in order.
-    #[inline(always)]
-    pub(super) fn each_in(
-        &mut self,
-        range: RangeInclusive<K>,
-        mut each: impl FnMut(K, &mut V) -> Flow,
-    ) -> Flow {
-        match self.view_mut() {
-            Either::Left(list) => {
-                let first = count(list, |key| key < range.start());
-                let mut within = list[first..]
-                    .iter_mut()
-                    .take_while(|(key, _)| key <= range.end());
-                within.try_for_each(|(key, value)| each(*key, value))
-            }
-            Either::Right(tree) => tree
-                .range_mut(range)
-                .try_for_each(|(key, value)| each(*key, value)),
-        }
     }
 
     /// Sets the value at `key`.
@@ -241,21 +210,6 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
         let (key, _) = self.first()?;
         Some((key, self.remove_from_others(key)?))
     }
-
-    /// Drops the first entries, as long as their keys are `is_over`.
-    #[inline]
-    pub(super) fn drop_front(&mut self, is_over: impl Fn(&K) -> bool) {
-        match self {
-            Self::One(entry) => drop(entry.take_if(|(key, _)| is_over(key))),
-            Self::Few(list) => drop(list.drain(..count(list, is_over))),
-            Self::Many(tree) => {
-                while let Some(first) = tree.first_entry().filter(|first| is_over(first.key())) {
-                    first.remove();
-                }
-            }
-        }
-        self.shrink();
-    }
 }
 
 impl<K: Ord + Copy, V> FromIterator<(K, V)> for Sorted<K, V> {
@@ -331,10 +285,6 @@ mod tests {
             let key = step.wrapping_mul(2_654_435_761) % 300;
             match step % 9 {
                 0 => assert_eq!(sorted.pop_first(), tree.pop_first()),
-                3 if step < 60 => {
-                    sorted.drop_front(|other| *other < key);
-                    tree.retain(|other, _| *other >= key);
-                }
                 6 => {
                     let key = tree.range(key..).next().map_or(key, |(key, _)| *key);
                     assert_eq!(sorted.remove(key), tree.remove(&key));
@@ -345,12 +295,6 @@ mod tests {
                 }
             }
             let copied = |(key, value): (&u32, &u32)| (*key, *value);
-            let mut near = Vec::new();
-            let flow = sorted.each_in(key..=key + 40, |key, value| {
-                near.push((key, *value));
-                Ok(())
-            });
-            assert!(flow.is_ok() && near.into_iter().eq(tree.range(key..=key + 40).map(copied)));
             assert_eq!(sorted.is_empty(), tree.is_empty());
             let before = sorted.at_or_before(key).map(|(key, value)| (key, *value));
             assert_eq!(before, tree.range(..=key).next_back().map(copied));

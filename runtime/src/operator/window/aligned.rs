@@ -79,9 +79,10 @@ impl<W: WindowRules<Key: Key>> Store<W> {
             window: self.frames[frame].window,
             watermark: self.watermark,
         };
-        let (slot, (rank, cell)) = self.frames.entry(frame, key, || {
-            (arrival.position, rules.open(&mut self.scratch))
-        });
+        let scratch = &mut self.scratch;
+        let (slot, (rank, cell)) = self
+            .frames
+            .entry(frame, key, move || (arrival.position, rules.open(scratch)));
         let timer = rules.policy().timer(&cell.trigger);
         rules.admit(spot, cell, (value, arrival), add, &mut self.scratch, out)?;
         if let Some(time) = rules

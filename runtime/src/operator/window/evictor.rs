@@ -74,6 +74,12 @@ impl<R: Reducer> Reducer for Evicting<R> {
         }) {
             kept.pop_front();
         }
+        if let Evict::Count(count) = self.evict
+            && kept.len() == kept.capacity()
+        {
+            // With no room to spare, it takes fewer cache lines.
+            kept.reserve_exact(kept.len().max(4).min(count - kept.len()));
+        }
         kept.push_back((value, arrival));
         Ok(())
     }
@@ -113,14 +119,14 @@ impl<K, R: Share, F: WindowFunction<K, R>> WindowFunction<K, Evicting<R>> for Ev
         occasion: Occasion,
         kept: &VecDeque<(R::In, Arrival)>,
         out: &mut WindowEmitter<F::Out>,
-    ) -> Result<(), Overflow> {
+    ) -> Result<Option<F::Out>, Overflow> {
         let mut acc = reducer.create();
         let mut add =
             |(value, arrival): &(R::In, Arrival)| reducer.add_shared(&mut acc, value, *arrival);
         match *evict {
-            Evict::Count(count) => kept
-                .range(kept.len().saturating_sub(count)..)
-                .try_for_each(add)?,
+            // By index: where the deque wraps around cannot be predicted.
+            Evict::Count(count) => (kept.len().saturating_sub(count)..kept.len())
+                .try_for_each(|index| add(&kept[index]))?,
             Evict::Older(age) => {
                 let too_old = kept.iter().map(|(_, arrival)| arrival.time - age).max();
                 kept.iter()
@@ -128,9 +134,9 @@ impl<K, R: Share, F: WindowFunction<K, R>> WindowFunction<K, Evicting<R>> for Ev
                     .try_for_each(&mut add)?;
             }
         }
-        if let Closed::Result(result) = self.0.close(reducer, key, occasion, acc, out)? {
-            out.emit(result);
-        }
-        Ok(())
+        Ok(match self.0.close(reducer, key, occasion, acc, out)? {
+            Closed::Result(result) => Some(result),
+            Closed::Emitted | Closed::Spare(_) => None,
+        })
     }
 }

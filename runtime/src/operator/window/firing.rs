@@ -19,6 +19,8 @@ pub trait FiringPolicy<V>: Send + Sync {
     type State: Default + Send;
     /// Whether a window fires only at and after its end, and never purges.
     const AT_END: bool;
+    /// Whether only a record fires a window, and never a timer or its end.
+    const ON_RECORDS: bool = false;
 
     /// Adds the settings that give its state its meaning.
     fn identify(&self, _identity: &mut Identity) {}
@@ -96,10 +98,10 @@ pub struct Triggered<T> {
 /// A trigger's state, and what the engine notes beside it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Armed<S> {
-    state: S,
-    timer: Option<Timestamp>,
-    holds_records: bool,
-    unfired: u64,
+    pub(super) state: S,
+    pub(super) timer: Option<Timestamp>,
+    pub(super) holds_records: bool,
+    pub(super) unfired: u64,
 }
 
 impl<V, T: Trigger<V>> FiringPolicy<V> for Triggered<T> {

@@ -19,7 +19,7 @@ pub trait WindowFunction<K, R: Reducer>: Send + Sync {
     /// The results.
     type Out: Send;
 
-    /// Fires a window that stays open.
+    /// Fires a window that stays open. A lone result is returned, and need not pass through `out`.
     fn fire(
         &self,
         reducer: &R,
@@ -27,7 +27,7 @@ pub trait WindowFunction<K, R: Reducer>: Send + Sync {
         occasion: Occasion,
         acc: &R::Acc,
         out: &mut WindowEmitter<Self::Out>,
-    ) -> Result<(), Overflow>;
+    ) -> Result<Option<Self::Out>, Overflow>;
 
     /// Fires a window for the last time. It may give back an empty accumulator to use again.
     #[inline]
@@ -40,7 +40,7 @@ pub trait WindowFunction<K, R: Reducer>: Send + Sync {
         out: &mut WindowEmitter<Self::Out>,
     ) -> Result<Closed<Self::Out, R::Acc>, Overflow> {
         self.fire(reducer, key, occasion, &acc, out)
-            .map(|()| Closed::Emitted)
+            .map(|result| result.map_or(Closed::Emitted, Closed::Result))
     }
 }
 
@@ -67,15 +67,14 @@ impl<K: Clone + Send, R: Yield<Out: Send>> WindowFunction<K, R> for Plain {
         key: &K,
         Occasion { window, firing }: Occasion,
         acc: &R::Acc,
-        out: &mut WindowEmitter<Self::Out>,
-    ) -> Result<(), Overflow> {
-        out.emit(Windowed {
+        _: &mut WindowEmitter<Self::Out>,
+    ) -> Result<Option<Self::Out>, Overflow> {
+        Ok(Some(Windowed {
             key: key.clone(),
             window,
             value: reducer.result(acc)?,
             firing,
-        });
-        Ok(())
+        }))
     }
 
     #[inline]
@@ -120,9 +119,9 @@ where
         occasion: Occasion,
         acc: &R::Acc,
         out: &mut WindowEmitter<T>,
-    ) -> Result<(), Overflow> {
+    ) -> Result<Option<T>, Overflow> {
         self.0(key, occasion.window, reducer.result(acc)?, out);
-        Ok(())
+        Ok(None)
     }
 
     #[inline]
@@ -163,9 +162,9 @@ where
         occasion: Occasion,
         records: &Vec<V>,
         out: &mut WindowEmitter<T>,
-    ) -> Result<(), Overflow> {
+    ) -> Result<Option<T>, Overflow> {
         self.0(key, occasion.window, records, out);
-        Ok(())
+        Ok(None)
     }
 
     #[inline]

@@ -12,6 +12,8 @@ use crate::operator::{Reducer, WindowEmitter};
 pub trait JoinKind<A, B>: Send + Sync {
     /// A result.
     type Pair: Send;
+    /// Notes whether a left record that waits has found a partner.
+    type Paired: From<bool> + Into<bool> + Send;
     /// Whether `left_only` gives anything.
     const HAS_LEFT_ONLY: bool = true;
 
@@ -34,10 +36,30 @@ pub struct Inner;
 
 impl<A: Send, B: Send> JoinKind<A, B> for Inner {
     type Pair = (A, B);
+    type Paired = Unnoted;
     const HAS_LEFT_ONLY: bool = false;
 
     fn both(left: A, right: B) -> Self::Pair {
         (left, right)
+    }
+}
+
+/// Where no record is given alone, each may as well count as paired, which takes no room.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(from = "bool", into = "bool")]
+pub struct Unnoted;
+
+impl From<bool> for Unnoted {
+    #[inline]
+    fn from(_: bool) -> Self {
+        Self
+    }
+}
+
+impl From<Unnoted> for bool {
+    #[inline]
+    fn from(_: Unnoted) -> Self {
+        true
     }
 }
 
@@ -46,6 +68,7 @@ pub struct Left;
 
 impl<A: Send, B: Send> JoinKind<A, B> for Left {
     type Pair = (A, Option<B>);
+    type Paired = bool;
 
     fn both(left: A, right: B) -> Self::Pair {
         (left, Some(right))
@@ -61,6 +84,7 @@ pub struct Outer;
 
 impl<A: Send, B: Send> JoinKind<A, B> for Outer {
     type Pair = (Option<A>, Option<B>);
+    type Paired = bool;
 
     fn both(left: A, right: B) -> Self::Pair {
         (Some(left), Some(right))
@@ -92,7 +116,7 @@ where
         Occasion { window, firing }: Occasion,
         (left, right): &R::Acc,
         out: &mut WindowEmitter<Self::Out>,
-    ) -> Result<(), Overflow> {
+    ) -> Result<Option<Self::Out>, Overflow> {
         let mut emit = |value| {
             out.emit(Windowed {
                 key: key.clone(),
@@ -117,7 +141,7 @@ where
                     .for_each(|b| emit(J::both(a.clone(), b.clone())));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 
@@ -145,8 +169,8 @@ where
         occasion: Occasion,
         (left, right): &R::Acc,
         out: &mut WindowEmitter<T>,
-    ) -> Result<(), Overflow> {
+    ) -> Result<Option<Self::Out>, Overflow> {
         self.0(key, occasion.window, left, right, out);
-        Ok(())
+        Ok(None)
     }
 }

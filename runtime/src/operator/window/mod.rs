@@ -13,10 +13,12 @@
 
 mod aligned;
 mod calendar;
+mod counted;
 mod evictor;
 mod firing;
 mod frames;
 mod function;
+mod global;
 mod grid;
 mod join;
 mod merging;
@@ -28,9 +30,11 @@ mod windowed;
 
 pub use aligned::Aligned;
 pub use calendar::{Calendar, Period};
+pub use counted::Counted;
 pub use evictor::{Evict, Evicted, Evicting};
 pub use firing::{AtEnd, FiringPolicy, Triggered};
 pub use function::{Finish, Plain, Whole, WindowFunction};
+pub use global::GlobalWindows;
 pub use grid::{Grid, Literal, Span, Tumbling};
 pub use join::{CoGroup, Inner, Join, JoinKind, Left, Outer};
 pub use merging::{Gap, GapOf, Global, Merging};

@@ -11,7 +11,7 @@ use super::{Action, Firing, FiringPolicy, WindowFunction};
 use crate::aggregate::{Arrival, Batching, Overflow, Regroup};
 use crate::flow::{Flow, Halt};
 use crate::identity::Identity;
-use crate::operator::{Fault, OnLate, Output, Reducer, WindowEmitter};
+use crate::operator::{Key, OnLate, Output, Reducer, WindowEmitter};
 use crate::time::nanos;
 use crate::{Error, Timestamp, Window};
 
@@ -84,10 +84,10 @@ impl<K> Clone for Spot<'_, K> {
 
 impl<K> Copy for Spot<'_, K> {}
 
-impl<K> Spot<'_, K> {
-    #[cold]
+impl<K: Key> Spot<'_, K> {
+    #[inline(always)]
     pub(super) fn overflow<T>(self, overflow: Overflow, out: &mut impl Output<K, T>) -> Halt {
-        out.fail(self.key, Fault::Overflow(overflow, Some(self.window)))
+        out.overflow(self.key, overflow, Some(self.window))
     }
 
     /// The event time of its results. A window with no end lends them that of their cause.
@@ -112,7 +112,7 @@ pub(super) type Out<W> =
 /// [`Rules`] under one name, so that the layouts need one type parameter and not five.
 pub trait WindowRules: Send + Sync + Sized {
     /// The key.
-    type Key;
+    type Key: Key;
     /// What a window keeps.
     type Reducer: Reducer;
     /// When it fires.
@@ -337,8 +337,11 @@ pub trait WindowRules: Send + Sync + Sized {
                 acc,
                 &mut scratch.emitter,
             );
-            fired.map_err(|overflow| spot.overflow(overflow, out))?;
-            return scratch.send(spot.result_time(time), out);
+            let time = spot.result_time(time);
+            return match fired.map_err(|overflow| spot.overflow(overflow, out))? {
+                Some(result) => out.emit(Self::Late::result(result), time),
+                None => scratch.send(time, out),
+            };
         }
         Ok(())
     }
@@ -385,7 +388,7 @@ impl<W: WindowRules> Scratch<W> {
     }
 }
 
-impl<K, R: Reducer, P, F, L> WindowRules for Rules<K, R, P, F, L>
+impl<K: Key, R: Reducer, P, F, L> WindowRules for Rules<K, R, P, F, L>
 where
     P: FiringPolicy<R::In>,
     F: WindowFunction<K, R>,
