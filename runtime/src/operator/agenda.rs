@@ -23,6 +23,10 @@ pub(super) struct Agenda {
     /// By slot, the time of the last timer that was added.
     last_added: Vec<Timestamp>,
     horizon: Timestamp,
+    /// How many eighths of the keys a plan takes in.
+    eighths: usize,
+    /// How many timers have rung for nothing since the plan was made.
+    stale: usize,
     due: Timestamp,
     scratch: Vec<Timer<u32>>,
 }
@@ -35,6 +39,8 @@ impl Agenda {
             added: Timers::new(),
             last_added: Vec::new(),
             horizon: FAR,
+            eighths: 6,
+            stale: 0,
             due: Timestamp::MAX,
             scratch: Vec::new(),
         }
@@ -100,44 +106,82 @@ impl Agenda {
         Some(self.planned.get(self.next + 8)?.target as usize)
     }
 
-    /// Replaces all timers. `dues` has, for each slot, its key's rank and when it is due.
+    /// Notes that a timer has rung for nothing.
     #[inline]
-    pub(super) fn plan(
-        &mut self,
-        dues: impl ExactSizeIterator<Item = (u64, Option<Timestamp>)>,
-        watermark: Timestamp,
-    ) {
-        let slots = dues.len();
-        self.planned.clear();
-        for ((rank, due), target) in dues.zip(0..) {
-            self.planned
-                .extend(due.map(|time| Timer { time, rank, target }));
-        }
-        self.settle(slots, watermark);
+    pub(super) fn note_stale(&mut self) {
+        self.stale += 1;
     }
 
-    fn settle(&mut self, slots: usize, watermark: Timestamp) {
-        let timers = &mut self.planned;
-        // The last quarter is left out. It is where the timers that are set next will mostly fall.
-        let horizon = if timers.len() < FEW.max(slots / 8) {
+    /// Replaces all timers. `due` gives a slot's rank, and when it is due.
+    #[inline]
+    pub(super) fn plan<T>(
+        &mut self,
+        slots: &[T],
+        due: impl Fn(&T) -> (u64, Option<Timestamp>),
+        watermark: Timestamp,
+    ) {
+        let sample = slots.iter().step_by(slots.len() / FEW + 1);
+        self.set_horizon(
+            sample.filter_map(|slot| due(slot).1).collect(),
+            slots.len(),
+            watermark,
+        );
+        let horizon = self.horizon;
+        keep_where(
+            &mut self.planned,
+            slots.iter().enumerate().map(|(target, slot)| {
+                let (rank, time) = due(slot);
+                let timer = Timer {
+                    time: time.unwrap_or(Timestamp::MAX),
+                    rank,
+                    target: target as u32,
+                };
+                (timer, time.is_some() & (timer.time <= horizon))
+            }),
+        );
+        self.settle();
+    }
+
+    /// `sample` has the times at which some of the `slots` are due.
+    fn set_horizon(&mut self, mut sample: Vec<Timestamp>, slots: usize, watermark: Timestamp) {
+        // The last quarter is always left out. It is where the timers that are set next will mostly fall.
+        self.eighths = match 4 * std::mem::take(&mut self.stale) / (self.next + 1) {
+            0 => (self.eighths * 2).min(6),
+            1 => self.eighths,
+            _ => (self.eighths / 2).max(1),
+        };
+        let horizon = if slots < FEW || sample.len() < FEW / 8 {
             FAR
         } else {
-            let mut sample = Vec::from_iter(
-                timers
-                    .iter()
-                    .step_by(timers.len() / FEW)
-                    .map(|timer| timer.time),
-            );
-            let three_quarters = sample.len() * 3 / 4;
-            FAR.min(*sample.select_nth_unstable(three_quarters).1)
+            let place = sample.len() * self.eighths / 8;
+            FAR.min(*sample.select_nth_unstable(place).1)
         };
         self.horizon = horizon.max(watermark);
-        sort_until(timers, &mut self.scratch, self.horizon);
-        self.due = timers
+    }
+
+    fn settle(&mut self) {
+        sort_until(&mut self.planned, &mut self.scratch, self.horizon);
+        self.due = self
+            .planned
             .first()
             .map_or(self.horizon.plus(1), |timer| timer.time);
         self.next = 0;
         self.added.clear();
         self.last_added.clear();
     }
+}
+
+/// Fills `kept` with the items that come with `true`. It does not branch on that, which could not be predicted.
+#[inline(always)]
+fn keep_where<T: Copy + Default>(
+    kept: &mut Vec<T>,
+    items: impl ExactSizeIterator<Item = (T, bool)>,
+) {
+    kept.resize(items.len(), T::default());
+    let (places, mut len) = (&mut kept[..], 0);
+    for (item, is_kept) in items {
+        places[len] = item;
+        len += usize::from(is_kept);
+    }
+    kept.truncate(len);
 }

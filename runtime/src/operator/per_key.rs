@@ -134,12 +134,11 @@ impl<L> PerKey<L> {
         if !L::WAKES {
             return;
         }
-        let dues = keys
-            .table
-            .slots()
-            .iter()
-            .map(|(_, (rank, state))| (*rank, self.0.due(state)));
-        keys.agenda.plan(dues, keys.watermark);
+        keys.agenda.plan(
+            keys.table.slots(),
+            |(_, (rank, state))| (*rank, self.0.due(state)),
+            keys.watermark,
+        );
     }
 
     #[cold]
@@ -218,6 +217,8 @@ impl<L> PerKey<L> {
                 self.0.wake(visit, timer.time, out)?;
                 due = self.0.due(state);
                 is_vacant = due.is_none() && self.0.is_vacant(state);
+            } else {
+                keys.agenda.note_stale();
             }
             self.follow_up(keys, slot, is_vacant, due);
         }

@@ -6,7 +6,7 @@ use crate::Timestamp;
 
 /// A time at which to look at `target`. Timers are never taken back; their owner ignores a stale
 /// one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Timer<P> {
     pub(crate) time: Timestamp,
     pub(crate) rank: u64,
