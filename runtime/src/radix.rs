@@ -1,4 +1,4 @@
-//! Sorting by one word, in time that does not depend on branch prediction.
+//! Sorting, grouping and filtering, in time that does not depend on branch prediction.
 
 const MOST_BITS: u32 = 11;
 /// Fewer items are sorted faster by comparison.
@@ -49,6 +49,21 @@ pub(crate) fn in_order_of<T>(items: Vec<T>, word: impl Fn(&T) -> u64) -> impl It
     order
         .into_iter()
         .filter_map(move |(_, place)| items[place].take())
+}
+
+/// Fills `kept` with the items that come with `true`. It does not branch on that, which could not be predicted.
+#[inline(always)]
+pub(crate) fn keep_where<T: Copy + Default>(
+    kept: &mut Vec<T>,
+    items: impl ExactSizeIterator<Item = (T, bool)>,
+) {
+    kept.resize(items.len(), T::default());
+    let (places, mut len) = (&mut kept[..], 0);
+    for (item, is_kept) in items {
+        places[len] = item;
+        len += usize::from(is_kept);
+    }
+    kept.truncate(len);
 }
 
 /// Room to group values by small numbers.

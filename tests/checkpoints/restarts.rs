@@ -54,6 +54,26 @@ fn a_window_that_has_fired_stays_closed() {
 }
 
 #[test]
+fn sessions_go_on_when_on_late_is_added_and_removed() {
+    let records = [(4, 1), (6, 2), (12, 4), (16, 8), (19, 16), (30, 32)];
+    let (folder, mut sums) = (tempfile::tempdir().unwrap(), Vec::new());
+    macro_rules! run_until {
+        ($stop:expr $(, $($on_late:tt)*)?) => {{
+            let control = Control::new();
+            let sessions = pipeline! {
+                script(&records, $stop, &control) | event_time(ts in ms, max_delay 10s) | key_by(id)
+                | window(session 5s) $(| $($on_late)*)? | aggregate(Sum(vc)) | for_each(|w| sums.push(w.value))
+            };
+            sessions.control(&control).checkpoint(&folder, SELDOM).run().unwrap();
+        }};
+    }
+    run_until!(3);
+    run_until!(4, on_late(drop));
+    run_until!(u64::MAX);
+    assert_eq!(sums, [3, 28, 32]);
+}
+
+#[test]
 fn a_suspension_fires_nothing() {
     let (folder, records) = (tempfile::tempdir().unwrap(), [(1, 2), (2, 4), (3, 6)]);
     assert_eq!(averages(&records, 2, folder.path()).unwrap(), [0.0; 0]);

@@ -164,6 +164,9 @@ stages! {
         rows | event_time(ts in ms, max_delay 1s) | key_by(id) | window(session 700ms)
         | allowed_lateness(1s) | on_late(drop) | aggregate(Collect(vc))
     };
+    session_panes: pipeline! {
+        rows | event_time(ts in ms, max_delay 3s) | key_by(id) | window(session 1s) | aggregate(Sum(vc))
+    };
     count_windows: pipeline! {
         rows | event_time(ts in ms, max_delay 3s) | key_by(id) | window(count 3, timeout 2s) | sum(vc)
         | map(|w| w.value) | key_by(id) | window(count 3 every 2) | aggregate(Sum(vc))

@@ -240,6 +240,9 @@ windows! {
     session_stops_at_a_late_record: paned,
         [window(session {ms(t.size)})],
         { kind: Kind::Session(t.size) };
+    session_from_panes: exact,
+        [window(session {ms(t.size)})],
+        { kind: Kind::Session(t.size) };
     session_with_own_gaps_and_lateness: listed,
         [window(session |r| ms(own_gap(r))) | allowed_lateness({ms(t.lateness)})
             | on_late(for_each(|r| late.push(r.serial)))],

@@ -5,6 +5,7 @@ mod extensions;
 mod failures;
 mod live;
 mod rig;
+mod sessions;
 #[path = "../support/settings.rs"]
 mod settings;
 mod times;

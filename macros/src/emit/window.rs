@@ -22,8 +22,11 @@ pub fn operator(
     let operator = match &windows.layout {
         None => per_key(at!(span=> __fuseline::GlobalWindows(rules))),
         Some(TimeWindow::Session(gap)) => {
-            let gap = time::duration(gap);
-            merging(at!(span=> __fuseline::Gap::new(#gap)))
+            let gap = length(gap);
+            match windows.policies.lateness.is_some() {
+                true => merging(at!(span=> __fuseline::Gap(#gap))),
+                false => at!(span=> __fuseline::Sessions::new(#gap, rules)),
+            }
         }
         Some(TimeWindow::SessionBy(gap)) => {
             let gap = closure(gap);

@@ -7,6 +7,7 @@
 
 use super::timers::{Timer, Timers, sort_until};
 use crate::Timestamp;
+use crate::radix::keep_where;
 
 /// A horizon that takes in all but what waits for the end of the input.
 const FAR: Timestamp = Timestamp::MAX.minus(1);
@@ -169,19 +170,4 @@ impl Agenda {
         self.added.clear();
         self.last_added.clear();
     }
-}
-
-/// Fills `kept` with the items that come with `true`. It does not branch on that, which could not be predicted.
-#[inline(always)]
-fn keep_where<T: Copy + Default>(
-    kept: &mut Vec<T>,
-    items: impl ExactSizeIterator<Item = (T, bool)>,
-) {
-    kept.resize(items.len(), T::default());
-    let (places, mut len) = (&mut kept[..], 0);
-    for (item, is_kept) in items {
-        places[len] = item;
-        len += usize::from(is_kept);
-    }
-    kept.truncate(len);
 }

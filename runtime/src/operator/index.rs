@@ -154,12 +154,13 @@ impl Index {
         self.room = 0;
     }
 
-    /// As `slot_near`, for the first few words.
+    /// As `slot_near`, for the first few words; and whether a search would end among them.
     #[inline(always)]
-    pub(super) fn likely_slot(&self, hash: u64) -> usize {
+    pub(super) fn glance(&self, hash: u64) -> (usize, bool) {
         let (hash, high_bits) = (hash as u32, hash as u32 & !self.mask);
-        let slot = |step| self.word(hash.wrapping_add(step)) ^ high_bits;
-        slot(0).min(slot(1)).min(slot(2)) as usize
+        let [a, b, c] = [0, 1, 2].map(|step| self.word(hash.wrapping_add(step)));
+        let slot = (a ^ high_bits).min(b ^ high_bits).min(c ^ high_bits);
+        (slot as usize, a.max(b).max(c) == EMPTY)
     }
 
     #[inline(always)]

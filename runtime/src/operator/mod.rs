@@ -94,6 +94,9 @@ pub trait Operator<K>: Send + Sync {
     const PANES_STAND_ALONE: bool = false;
     /// Whether it counts late records, so that a pane must count all of its own.
     const COUNTS_LATE: bool = true;
+    /// Whether a record is late as soon as the watermark passes it, though its pane is open. That must
+    /// end the run. Only records that are clearly ahead of the watermark are then gathered into panes.
+    const LATE_IN_OPEN_PANES: bool = false;
     /// Whether it emits the parts that it gets. Each must then come in the very place of its first
     /// record, and not with the others of its pane.
     const PASSES_PARTS_ON: bool = false;
@@ -186,8 +189,8 @@ pub trait Operator<K>: Send + Sync {
         unreachable!("this operator does not combine")
     }
 
-    /// Adds a record to a part. Its position is given only if `LISTS_POSITIONS`.
-    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In, _position: u64) {
+    /// Adds a record to a part. Its time is given only if `MERGES_PARTS`, and its position only if `LISTS_POSITIONS`.
+    fn add_to_part(&self, _part: &mut Self::Part, _value: Self::In, _arrival: Arrival) {
         unreachable!("this operator does not combine")
     }
 

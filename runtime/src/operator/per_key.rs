@@ -87,6 +87,11 @@ pub trait Logic<K>: Send + Sync {
         *state = self.create();
     }
 
+    /// Adds a further piece of a key's saved state.
+    fn restore_more(&self, _state: &mut Self::State, _more: Self::State) {
+        unreachable!("a key's state is saved in one piece")
+    }
+
     /// Discards what `ttl` discards.
     fn expire(&self, state: &mut Self::State, _summary: &mut Summary) {
         *state = self.create();
@@ -334,8 +339,14 @@ impl<K: Key, L: Logic<K>> Operator<K> for PerKey<L> {
     }
 
     fn import(&self, keys: &mut Self::State, Entry { key, rank, saved }: Entry<K, L::State>) {
-        let due = self.0.due(&saved);
-        let (slot, _) = keys.table.entry(&key, || (rank, saved));
+        let mut saved = Some(saved);
+        let (slot, (_, state)) = keys
+            .table
+            .entry(&key, || (rank, saved.take().expect("it is created once")));
+        if let Some(more) = saved {
+            self.0.restore_more(state, more);
+        }
+        let due = self.0.due(state);
         self.follow_up(keys, slot, false, due);
     }
 }

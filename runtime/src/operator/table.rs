@@ -90,6 +90,34 @@ impl<K: Key, V> Table<K, V> {
         lend(key, |key| self.search(key, create))
     }
 
+    /// Indexes all its keys, if need be in the memory of an index that `other` has no more use for.
+    pub(crate) fn index_with(&mut self, other: &mut Self) {
+        if self.len() > self.index.room() {
+            std::mem::swap(&mut self.index, &mut other.index);
+            other.index.forget();
+            self.set_roomy(true);
+            self.reindex();
+        }
+    }
+
+    /// Seldom true unless it has `key`. It reads only the index, which must be whole, and does not branch.
+    #[inline(always)]
+    pub(crate) fn may_have(&self, key: &K) -> bool {
+        let (slot, has_gap) = self.index.glance(self.hasher.hash_one(key));
+        (slot < self.len()) | !has_gap
+    }
+
+    /// The value of `key`, if it has one.
+    #[inline(always)]
+    pub(crate) fn get_mut(&mut self, key: &K) -> Option<&mut V> {
+        if self.len() > self.index.room() {
+            rarely();
+            self.reindex();
+        }
+        let slot = self.find(self.hasher.hash_one(key), key).ok()?;
+        Some(&mut self.entries[slot].1)
+    }
+
     #[inline(always)]
     fn find(&self, hash: u64, key: &K) -> Result<usize, usize> {
         self.index
@@ -233,7 +261,7 @@ impl<K: Key, V> Table<K, V> {
             return self.index.foresee(hash);
         }
         // A wild address would cost a walk of the page tables.
-        let slot = self.index.likely_slot(hash).min(self.entries.len());
+        let slot = self.index.glance(hash).0.min(self.entries.len());
         let entry = self.entries.as_ptr().wrapping_add(slot);
         fetch(entry);
         fetch(entry.wrapping_add(1).wrapping_byte_sub(1));

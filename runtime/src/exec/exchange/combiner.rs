@@ -24,6 +24,32 @@ const WAYS: usize = 128;
 /// How many panes a chunk may leave to the partitions. The records for any more are scattered.
 const MOST_PANES: usize = 256;
 
+/// The records that may be late, or touch a window that has just fired. See [`Operator::LATE_IN_OPEN_PANES`].
+struct Doubt {
+    /// The time of the chunk's earliest record. It is not late, so earlier chunks left the watermark before it.
+    earliest: Timestamp,
+    /// The chunk's own.
+    watermark: Timestamp,
+    /// Later records are beyond doubt.
+    until: Timestamp,
+}
+
+impl Doubt {
+    const ALL: Self = Self {
+        earliest: Timestamp::MAX,
+        watermark: Timestamp::MIN,
+        until: Timestamp::MAX,
+    };
+
+    fn new(earliest: Timestamp, watermark: Timestamp) -> Self {
+        Self {
+            earliest,
+            watermark,
+            until: earliest.max(watermark.plus(1)),
+        }
+    }
+}
+
 pub(super) struct Combiner<K, O: Operator<K>> {
     /// The panes that are taking records, by number modulo [`WAYS`].
     ways: [Pane<K, O>; WAYS],
@@ -40,6 +66,7 @@ pub(super) struct Combiner<K, O: Operator<K>> {
     first_open: u64,
     /// The panes from this one on are whole.
     first_whole: u64,
+    doubt: Doubt,
     has_begun: bool,
     has_fired: bool,
 }
@@ -58,14 +85,21 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
             groups: Groups::default(),
             first_open: 0,
             first_whole: NO_PANE,
+            doubt: Doubt::ALL,
             has_begun: false,
             has_fired: false,
         })
     }
 
+    /// Whether the pane `number` is open, and may take its record at `time`.
     #[inline(always)]
-    pub(super) fn is_open(&self, number: u64) -> bool {
-        self.ways[number as usize % WAYS].number == number
+    pub(super) fn takes(&self, number: u64, time: Timestamp) -> bool {
+        self.ways[number as usize % WAYS].number == number && self.is_clear(time)
+    }
+
+    #[inline(always)]
+    fn is_clear(&self, time: Timestamp) -> bool {
+        !O::LATE_IN_OPEN_PANES || time > self.doubt.until
     }
 
     /// An open pane, and the state that gives new parts.
@@ -87,6 +121,10 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
         {
             let newest_so_far = operator.grain(time.minus(1)).plus(lead);
             self.first_whole = operator.pane(newest_so_far).saturating_add(1);
+        }
+        if !self.is_clear(time) {
+            self.doubt = Doubt::new(self.doubt.earliest.min(time), self.doubt.watermark);
+            return false;
         }
         let number = operator.pane(time);
         let rival = self.ways[number as usize % WAYS].number;
@@ -127,9 +165,15 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
         Some(self.close(first))
     }
 
+    /// Closes the panes that `watermark` completes.
+    pub(super) fn pass(&mut self, operator: &O, watermark: Timestamp) {
+        self.doubt = Doubt::new(self.doubt.earliest, watermark);
+        self.close_before(operator.pane(watermark.plus(1)));
+    }
+
     /// Closes the panes before `number` for the rest of the chunk, and leaves them to the partitions.
     #[inline(never)]
-    pub(super) fn close_before(&mut self, number: u64) {
+    fn close_before(&mut self, number: u64) {
         while let Some(mut pane) = self.close_first(number) {
             if let Some(next) = self.spare.last_mut() {
                 pane.pass_index_to(next);
@@ -182,7 +226,7 @@ impl<K: Key, O: Operator<K>> Combiner<K, O> {
     /// of a pane's cuts has all its records to its name.
     pub(super) fn finish(&mut self, lanes: usize, mut each: impl FnMut(usize, Pane<K, O>)) {
         self.close_before(NO_PANE);
-        (self.first_open, self.first_whole) = (0, NO_PANE);
+        (self.first_open, self.first_whole, self.doubt) = (0, NO_PANE, Doubt::ALL);
         (self.has_begun, self.has_fired) = (false, false);
 
         // Lists are made only for one partition.

@@ -154,10 +154,14 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
             } else {
                 None
             };
+            let position = index.map_or(0, |&index| base + u64::from(index));
             operator.add_to_part(
                 part,
                 value,
-                index.map_or(0, |&index| base + u64::from(index)),
+                Arrival {
+                    time: self.time,
+                    position,
+                },
             );
         }
         drop(list);
@@ -232,9 +236,11 @@ pub(super) enum Seat<'a, K, O: Operator<K>> {
 
 impl<K, O: Operator<K>> Seat<'_, K, O> {
     #[inline(always)]
-    pub(super) fn fill(self, operator: &O, value: O::In) {
+    pub(super) fn fill(self, operator: &O, value: O::In, time: Timestamp) {
         match self {
-            Self::Part(part) if O::MERGES_PARTS => operator.add_to_part(part, value, 0),
+            Self::Part(part) if O::MERGES_PARTS => {
+                operator.add_to_part(part, value, Arrival { time, position: 0 })
+            }
             Self::Listed(slot, list) if !O::MERGES_PARTS => {
                 fetch_to_write(list.as_ptr_range().end.wrapping_byte_add(512));
                 list.push((slot, value));

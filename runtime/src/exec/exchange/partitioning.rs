@@ -93,7 +93,7 @@ impl Partitioning {
     pub(super) fn wants_pieces(&self, count: usize, state: impl FnOnce() -> usize) -> bool {
         count > 1
             || (self.has_keys && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos)
-            || (self.emits_at_once && state() > CACHED_STATE / 8)
+            || state() > CACHED_STATE / 8
     }
 
     /// What a record costs on its way through a piece.

@@ -135,16 +135,16 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, P: Pus
             contents.scatter(seat, carry(record));
             return Ok(());
         };
-        if combiner.is_open(number()) {
+        if combiner.takes(number(), time) {
             let (pane, state) = combiner.pane(number());
             let seat = pane.seat((operator, state), (hash, key), &mut contents.len);
-            seat.fill(operator, carry(record));
+            seat.fill(operator, carry(record), time);
             return Ok(());
         }
         match lend(key, |key| {
             contents.open_pane((self.shared, combiner), key, time, origin)
         }) {
-            Ok(seat) => seat.fill(operator, carry(record)),
+            Ok(seat) => seat.fill(operator, carry(record), time),
             Err(seat) => contents.scatter(seat, carry(record)),
         }
         Ok(())
@@ -191,7 +191,7 @@ fn step<B, K: Key, O: Operator<K>>(
             return flow;
         }
         (Some(combiner), _) if O::MAY_COMBINE => {
-            combiner.close_before(operator.pane(watermark.plus(1)));
+            combiner.pass(operator, watermark);
         }
         _ => {}
     }

@@ -61,6 +61,7 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
 
     const MAY_COMBINE: bool = O::MAY_COMBINE && O::MERGES_PARTS;
 
+    const LATE_IN_OPEN_PANES: bool = O::LATE_IN_OPEN_PANES;
     const PASSES_PARTS_ON: bool = true;
 
     fn identify(&self, _: &mut Identity) {}
@@ -127,8 +128,8 @@ impl<K: Key, O: Operator<K>> Operator<K> for Sending<O> {
     }
 
     #[inline]
-    fn add_to_part(&self, part: &mut O::Part, value: O::In, position: u64) {
-        self.operator.add_to_part(part, value, position);
+    fn add_to_part(&self, part: &mut O::Part, value: O::In, arrival: Arrival) {
+        self.operator.add_to_part(part, value, arrival);
     }
 
     #[inline]

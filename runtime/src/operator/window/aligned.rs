@@ -448,8 +448,8 @@ impl<G: Grid, W: WindowRules<Key: Key>> Operator<W::Key> for Aligned<G, W> {
     }
 
     #[inline(always)]
-    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, position: u64) {
-        self.rules.combine(&mut part.acc, value, position);
+    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, arrival: Arrival) {
+        self.rules.combine(&mut part.acc, value, arrival.position);
     }
 
     fn adopt(

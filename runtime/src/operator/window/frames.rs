@@ -107,15 +107,26 @@ impl<K: Key, C> Frames<K, C> {
         std::mem::take(&mut self.frames[index].cells)
     }
 
-    /// Takes a frame out, and gives `each` its keys, ranks and cells in order of rank.
-    #[inline]
-    pub(super) fn close(&mut self, index: usize, mut each: impl FnMut(&K, u64, C) -> Flow) -> Flow {
+    /// Takes a frame out, and trades its table for `cells`, which is empty.
+    pub(super) fn take(&mut self, index: usize, cells: &mut Table<K, (u64, C)>) {
+        std::mem::swap(&mut self.free(index).cells, cells);
+    }
+
+    fn free(&mut self, index: usize) -> &mut Frame<K, C> {
         let frame = &mut self.frames[index];
         self.by_last.remove(&frame.window.last());
         self.free.push(index);
         self.cells -= frame.cells.len();
         frame.window = NO_TIME;
-        frame.cells.drain(|key, (rank, cell)| each(key, rank, cell))
+        frame
+    }
+
+    /// Takes a frame out, and gives `each` its keys, ranks and cells in order of rank.
+    #[inline]
+    pub(super) fn close(&mut self, index: usize, mut each: impl FnMut(&K, u64, C) -> Flow) -> Flow {
+        self.free(index)
+            .cells
+            .drain(|key, (rank, cell)| each(key, rank, cell))
     }
 
     /// Starts loading the latest two frames, which most records are for.

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::FiringPolicy;
 use super::grid::{check_positive, spelled};
 use super::rules::{Cell, CellOf, In, Out, Record, Scratch, Spot, WindowRules};
+use super::{FiringPolicy, Span};
 use crate::aggregate::{Arrival, Overflow};
 use crate::flow::{Flow, Halt};
 use crate::hints::rarely;
@@ -14,7 +14,7 @@ use crate::identity::Identity;
 use crate::operator::per_key::Visit;
 use crate::operator::sorted::Timeline;
 use crate::operator::{Fault, Key, Logic, OnLate, Output, Reducer, lend};
-use crate::time::nanos;
+
 use crate::{Error, Summary, Timestamp, Window};
 
 /// The window that a record with the value `V` opens.
@@ -38,16 +38,9 @@ pub trait Bounds<V>: Send + Sync {
 }
 
 /// `session 30s`.
-pub struct Gap(i64);
+pub struct Gap<S>(pub S);
 
-impl Gap {
-    /// Sessions that end after `gap` without a record.
-    pub fn new(gap: Duration) -> Self {
-        Self(nanos(gap))
-    }
-}
-
-impl<V> Bounds<V> for Gap {
+impl<V, S: Span> Bounds<V> for Gap<S> {
     fn identify(&self, identity: &mut Identity) {
         identity.add("the window", format_args!("session {}", spelled(self.0)));
     }
@@ -64,7 +57,7 @@ impl<V> Bounds<V> for Gap {
     fn window(&self, _: &V, time: Timestamp) -> Window {
         Window {
             start: time,
-            end: time.plus(self.0),
+            end: time.plus(self.0.nanos()),
         }
     }
 }
@@ -121,12 +114,28 @@ pub struct Merging<B, W> {
 /// One window. It is filed under its start.
 #[derive(Serialize, Deserialize)]
 pub struct Session<C> {
-    end: Timestamp,
+    pub(super) end: Timestamp,
     has_ended: bool,
-    cell: C,
+    pub(super) cell: C,
 }
 
-type Sessions<W> = Timeline<Session<CellOf<W>>>;
+impl<C> Session<C> {
+    /// The list of one session, which has not ended.
+    pub(super) fn alone(Window { start, end }: Window, cell: C) -> Timeline<Self> {
+        let mut sessions = Timeline::default();
+        sessions.insert(
+            start,
+            Self {
+                end,
+                has_ended: false,
+                cell,
+            },
+        );
+        sessions
+    }
+}
+
+pub(super) type SessionList<W> = Timeline<Session<CellOf<W>>>;
 
 impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
     /// Takes a record that opens `window`.
@@ -138,7 +147,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
             state: sessions,
             scratch,
             watermark,
-        }: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        }: Visit<'_, W::Key, SessionList<W>, Scratch<W>>,
         mut window: Window,
         (value, arrival): (In<W>, Arrival),
         out: &mut impl Output<W::Key, Out<W>>,
@@ -204,7 +213,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
     #[inline(never)]
     fn admit_out_of_line(
         &self,
-        visit: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        visit: Visit<'_, W::Key, SessionList<W>, Scratch<W>>,
         window: Window,
         record: (In<W>, Arrival),
         out: &mut impl Output<W::Key, Out<W>>,
@@ -231,7 +240,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
 
     /// When the first session is due, and its start.
     #[inline(always)]
-    fn first_due(&self, sessions: &Sessions<W>) -> Option<(Timestamp, Timestamp)> {
+    fn first_due(&self, sessions: &SessionList<W>) -> Option<(Timestamp, Timestamp)> {
         let (start, session) = sessions.first()?;
         let first = (self.due_of(start, session), start);
         Some(if session.has_ended {
@@ -245,7 +254,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
     #[inline(never)]
     fn first_due_of_all(
         &self,
-        sessions: &Sessions<W>,
+        sessions: &SessionList<W>,
         mut first: (Timestamp, Timestamp),
     ) -> (Timestamp, Timestamp) {
         for (start, session) in sessions.iter() {
@@ -262,7 +271,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
     #[inline]
     fn gather(
         &self,
-        sessions: &mut Sessions<W>,
+        sessions: &mut SessionList<W>,
         window: &mut Window,
     ) -> Result<Option<CellOf<W>>, Overflow> {
         let mut later: Option<CellOf<W>> = None;
@@ -290,7 +299,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
     type Record = Record<W>;
     type In = In<W>;
     type Out = Out<W>;
-    type State = Sessions<W>;
+    type State = SessionList<W>;
     type Scratch = Scratch<W>;
 
     fn identify(&self, identity: &mut Identity) {
@@ -315,14 +324,14 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
         self.rules.reducer().carry(record)
     }
 
-    fn create(&self) -> Sessions<W> {
+    fn create(&self) -> SessionList<W> {
         Timeline::default()
     }
 
     #[inline(always)]
     fn record(
         &self,
-        visit: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        visit: Visit<'_, W::Key, SessionList<W>, Scratch<W>>,
         value: In<W>,
         arrival: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
@@ -392,7 +401,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
     }
 
     #[inline(always)]
-    fn due(&self, sessions: &Sessions<W>) -> Option<Timestamp> {
+    fn due(&self, sessions: &SessionList<W>) -> Option<Timestamp> {
         self.first_due(sessions)
             .filter(|_| !(B::GLOBAL && self.is_vacant(sessions)))
             .map(|(due, _)| due)
@@ -406,7 +415,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
             state: sessions,
             scratch,
             watermark,
-        }: Visit<'_, W::Key, Sessions<W>, Scratch<W>>,
+        }: Visit<'_, W::Key, SessionList<W>, Scratch<W>>,
         time: Timestamp,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
@@ -452,7 +461,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
     }
 
     #[inline]
-    fn is_vacant(&self, sessions: &Sessions<W>) -> bool {
+    fn is_vacant(&self, sessions: &SessionList<W>) -> bool {
         sessions.last().is_none_or(|(_, session)| {
             B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger)
         })
@@ -460,7 +469,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
 
     /// A global window that is idle stays, for when its key comes back.
     #[inline]
-    fn vacate(&self, sessions: &mut Sessions<W>) {
+    fn vacate(&self, sessions: &mut SessionList<W>) {
         if B::GLOBAL
             && let Some((_, idle)) = sessions.last_mut()
         {
@@ -468,7 +477,30 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
         }
     }
 
-    fn expire(&self, sessions: &mut Sessions<W>, summary: &mut Summary) {
+    fn restore_more(&self, sessions: &mut SessionList<W>, mut more: SessionList<W>) {
+        const CANNOT_FAIL: &str = "only sessions whose parts merge freely are saved apart";
+        while let Some((start, mut session)) = more.pop_first() {
+            let mut window = Window {
+                start,
+                end: session.end,
+            };
+            if let Some(Cell { acc, .. }) = self.gather(sessions, &mut window).expect(CANNOT_FAIL) {
+                self.rules
+                    .reducer()
+                    .merge(&mut session.cell.acc, acc)
+                    .expect(CANNOT_FAIL);
+            }
+            sessions.insert(
+                window.start,
+                Session {
+                    end: window.end,
+                    ..session
+                },
+            );
+        }
+    }
+
+    fn expire(&self, sessions: &mut SessionList<W>, summary: &mut Summary) {
         let expired = std::mem::take(sessions);
         summary.unfilled += expired
             .iter()

@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | the same for all keys: tumbling, local days | [`Aligned`]: a table of keys for each window |
 //! | sliding | [`Sliding`]: as aligned, or shared panes where the aggregate allows |
+//! | sessions of a fixed gap | [`Sessions`]: as below, or panes where the aggregate allows |
 //! | each key's own: session, count, global | [`Merging`]: a list of windows for each key |
 
 mod aligned;
@@ -23,6 +24,7 @@ mod grid;
 mod join;
 mod merging;
 mod rules;
+mod sessions;
 mod sliding;
 
 mod trigger;
@@ -39,6 +41,7 @@ pub use grid::{Grid, Literal, Span, Tumbling};
 pub use join::{CoGroup, Inner, Join, JoinKind, Left, Outer};
 pub use merging::{Gap, GapOf, Global, Merging};
 pub use rules::Rules;
+pub use sessions::Sessions;
 pub use sliding::{Sliding, pane_length};
 pub use trigger::{Action, CountTrigger, EveryTrigger, Trigger, TriggerContext, WatermarkTrigger};
 pub use windowed::{Firing, Windowed};

@@ -291,8 +291,8 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     }
 
     #[inline(always)]
-    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, position: u64) {
-        self.rules.combine(part, value, position);
+    fn add_to_part(&self, part: &mut Self::Part, value: In<W>, arrival: Arrival) {
+        self.rules.combine(part, value, arrival.position);
     }
 
     fn adopt(
