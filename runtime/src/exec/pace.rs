@@ -130,7 +130,9 @@ impl Pace {
         self.lap.records += records;
         self.lap.chunks += 1;
         if self.lap.time < self.lap.length
-            || (self.in_pieces && self.lap.chunks < 4 * run.pool.threads())
+            || (self.in_pieces
+                && self.lap.chunks < 4 * run.pool.threads()
+                && run.pool.threads() > 1)
         {
             return;
         }

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
 
 use either::Either;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -10,8 +11,8 @@ use crate::hints::rarely;
 /// Up to this many entries, moving them is faster than a tree.
 const FEW: usize = 64;
 
-/// One key's values in order. Most keys have one, which is kept inline, and few have many. But some
-/// have millions, which come in any order.
+/// Values in order. Mostly there is one, which is kept inline, or a few. But there may
+/// be millions, which come in any order.
 pub enum Sorted<K, V> {
     One(Option<(K, V)>),
     /// At least two.
@@ -66,7 +67,7 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
         matches!(self, Self::One(None))
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> {
         self.view().map_either(
             |list| list.iter().map(lent),
             |tree| tree.iter().map(|(key, value)| (*key, value)),
@@ -119,6 +120,19 @@ impl<K: Ord + Copy, V> Sorted<K, V> {
                 .next_back()
                 .map(|(key, value)| (*key, value)),
         }
+    }
+
+    /// The first entry that is after `limit`.
+    #[inline]
+    pub(super) fn after(&self, limit: K) -> Option<(K, &V)> {
+        let first = self.first().filter(|&(key, _)| key > limit);
+        first.or_else(|| match self.view() {
+            Either::Left(list) => list.get(count(list, |key| *key <= limit)).map(lent),
+            Either::Right(tree) => tree
+                .range((Excluded(limit), Unbounded))
+                .next()
+                .map(|(key, value)| (*key, value)),
+        })
     }
 
     /// The entries that are not after `limit`, unless there are many. The keys must stay in order.
@@ -298,6 +312,8 @@ mod tests {
             assert_eq!(sorted.is_empty(), tree.is_empty());
             let before = sorted.at_or_before(key).map(|(key, value)| (key, *value));
             assert_eq!(before, tree.range(..=key).next_back().map(copied));
+            let after = sorted.after(key).map(|(key, value)| (key, *value));
+            assert_eq!(after, tree.range(key + 1..).next().map(copied));
         }
         assert!(matches!(sorted, Sorted::Many(_)));
     }

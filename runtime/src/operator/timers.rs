@@ -65,6 +65,10 @@ pub(crate) fn sort_until(
     scratch: &mut Vec<Timer<u32>>,
     horizon: Timestamp,
 ) {
+    if timers.len() <= CROWDED as usize {
+        timers.retain(|timer| timer.time <= horizon);
+        return timers.sort_unstable();
+    }
     let times = timers.iter().map(|timer| timer.time);
     let (earliest, latest) = times.fold((horizon, Timestamp::MIN), |(a, b), time| {
         (a.min(time), b.max(time))

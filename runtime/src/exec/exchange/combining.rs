@@ -25,6 +25,9 @@ pub(super) struct Combining {
     may_combine: bool,
     /// Lists cannot be cut up for several partitions.
     makes_lists: bool,
+    /// Parts that are taken a table at a time cost little, unless they come from another core and
+    /// each gives a result at once.
+    counts_parts: bool,
     /// The most records that a piece should leave the partitions.
     most_left: usize,
     /// How many pieces to scatter before combining is tried again, and how many the next time.
@@ -62,6 +65,7 @@ impl Combining {
         Self {
             may_combine: O::MAY_COMBINE && operator.combines() && is_worth_it,
             makes_lists: !O::MERGES_PARTS,
+            counts_parts: run.pool.threads() > 1 && operator.overlap() == 1,
             most_left: if O::MERGES_PARTS {
                 usize::MAX
             } else {
@@ -110,11 +114,17 @@ impl Combining {
         is_wanted && self.can_combine(has_one_partition)
     }
 
-    /// Notes that a piece of `records` that combined has left the partitions `rows` to take one by one.
-    pub(super) fn combined(&mut self, records: usize, rows: usize) {
-        let shrinks = rows * 3 <= records * 2 && rows <= MOST_ROWS;
+    /// Notes that a piece of `records` that combined has made `parts`, and has left the partitions
+    /// `rows` to take one by one.
+    pub(super) fn combined(&mut self, records: usize, parts: usize, rows: usize) {
+        let cost = if self.counts_parts {
+            rows.max(parts)
+        } else {
+            rows
+        };
+        let shrinks = cost * 3 <= records * 2 && rows <= MOST_ROWS;
         // Records that meet their own key tell how many keys there are. A larger piece may do better.
-        let repeats = records.saturating_sub(rows);
+        let repeats = records.saturating_sub(cost);
         let promises = records.saturating_mul(records) <= repeats.saturating_mul(2 * MOST_ROWS);
         if shrinks || promises {
             self.to_shrink = (rows * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);

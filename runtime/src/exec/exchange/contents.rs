@@ -101,6 +101,11 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         }
     }
 
+    /// How many rows and parts have been made.
+    pub(super) fn parts(&self) -> usize {
+        self.len as usize - self.trail.steps.len()
+    }
+
     /// Makes them ready for another chunk, once the lanes have been drained. Returns how many rows
     /// and parts the partitions took one by one.
     pub(super) fn reset(&mut self, mut combiner: Option<&mut Combiner<K, O>>) -> usize {

@@ -285,7 +285,9 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         Appetite {
             ahead: Ahead::Other,
             pieces: match combined.is_some()
-                || self.partitioning.wants_pieces(count, || self.state_len())
+                || self
+                    .partitioning
+                    .wants_pieces(count, || self.state_len(), &self.run)
             {
                 true => Pieces::Pay,
                 false => Pieces::Cost(self.partitioning.detour_nanos()),

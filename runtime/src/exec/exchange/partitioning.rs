@@ -90,10 +90,17 @@ impl Partitioning {
     }
 
     /// Whether it wants pieces, whatever the stopwatch says. Rows in one let an operator look ahead.
-    pub(super) fn wants_pieces(&self, count: usize, state: impl FnOnce() -> usize) -> bool {
+    pub(super) fn wants_pieces(
+        &self,
+        count: usize,
+        state: impl FnOnce() -> usize,
+        run: &Run,
+    ) -> bool {
         count > 1
-            || (self.has_keys && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos)
-            || state() > CACHED_STATE / 8
+            || (self.has_keys
+                && run.pool.threads() > 1
+                && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos)
+            || state() > CACHED_STATE / if self.emits_at_once { 8 } else { 4 }
     }
 
     /// What a record costs on its way through a piece.

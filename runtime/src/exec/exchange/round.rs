@@ -118,9 +118,10 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             self.feed_all()
         };
         for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
-            let (was_combining, fed) = (piece.is_combining, piece.reset());
+            let (was_combining, parts) = (piece.is_combining, piece.contents.parts());
+            let fed = piece.reset();
             if O::MAY_COMBINE && was_combining {
-                self.combining.combined(records, fed);
+                self.combining.combined(records, parts, fed);
             }
             self.spare.push(piece);
         }
@@ -173,7 +174,13 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                     .after
                     .map_or(u64::MAX, |after| *base + u64::from(after));
                 feed.out.fired = Some((after, fired.results));
-                self.combining.fired(*records, fired.count);
+                // Parts that were left to the partition would have given results in a longer piece.
+                let results = if fired.count > 0 {
+                    fired.count.max(contents.parts())
+                } else {
+                    0
+                };
+                self.combining.fired(*records, results);
                 feed.out.outlet.books.summary += fired.books.summary;
             }
             let lane = &mut contents.lanes[0];

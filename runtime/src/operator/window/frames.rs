@@ -1,7 +1,5 @@
-use std::collections::BTreeMap;
-use std::ops::Bound::{Excluded, Unbounded};
-
 use crate::flow::Flow;
+use crate::operator::sorted::Sorted;
 use crate::operator::table::Table;
 use crate::operator::{Hasher, Key, Soon};
 use crate::{Timestamp, Window};
@@ -20,7 +18,7 @@ pub struct Frame<K, C> {
 /// The windows that hold records, by their ends. An empty window costs nothing.
 pub struct Frames<K, C> {
     frames: Vec<Frame<K, C>>,
-    by_last: BTreeMap<Timestamp, usize>,
+    by_last: Sorted<Timestamp, usize>,
     /// Frames that have closed. Their tables are used again.
     free: Vec<usize>,
     /// Guesses at a window's frame, by the window's number. A frame's own bounds confirm them.
@@ -39,7 +37,7 @@ impl<K: Key, C> Frames<K, C> {
     pub(super) fn new() -> Self {
         Self {
             frames: Vec::new(),
-            by_last: BTreeMap::new(),
+            by_last: Sorted::default(),
             free: Vec::new(),
             recent: [0; RECENT],
             cells: 0,
@@ -64,22 +62,22 @@ impl<K: Key, C> Frames<K, C> {
 
     /// The first frame whose last instant is after `time`.
     pub(super) fn first_after(&self, time: Timestamp) -> Option<usize> {
-        self.by_last
-            .range((Excluded(time), Unbounded))
-            .next()
-            .map(|(_, &index)| index)
+        self.by_last.after(time).map(|(_, &index)| index)
     }
 
     pub(super) fn first(&self) -> Option<usize> {
-        self.by_last.values().next().copied()
+        self.by_last.first().map(|(_, &index)| index)
     }
 
     pub(super) fn find(&self, last: Timestamp) -> Option<usize> {
-        self.by_last.get(&last).copied()
+        self.by_last
+            .at_or_before(last)
+            .filter(|&(found, _)| found == last)
+            .map(|(_, &index)| index)
     }
 
     pub(super) fn find_or_open(&mut self, window: Window) -> usize {
-        *self.by_last.entry(window.last()).or_insert_with(|| {
+        self.find(window.last()).unwrap_or_else(|| {
             let index = self.free.pop().unwrap_or_else(|| {
                 self.frames.push(Frame {
                     window,
@@ -88,6 +86,7 @@ impl<K: Key, C> Frames<K, C> {
                 self.frames.len() - 1
             });
             self.frames[index].window = window;
+            self.by_last.insert(window.last(), index);
             index
         })
     }
@@ -114,7 +113,7 @@ impl<K: Key, C> Frames<K, C> {
 
     fn free(&mut self, index: usize) -> &mut Frame<K, C> {
         let frame = &mut self.frames[index];
-        self.by_last.remove(&frame.window.last());
+        self.by_last.remove(frame.window.last());
         self.free.push(index);
         self.cells -= frame.cells.len();
         frame.window = NO_TIME;
@@ -132,10 +131,10 @@ impl<K: Key, C> Frames<K, C> {
     /// Starts loading the latest two frames, which most records are for.
     pub(super) fn prefetch(&self) {
         self.by_last
-            .values()
+            .iter()
             .rev()
             .take(2)
-            .for_each(|&index| self.frames[index].cells.prefetch());
+            .for_each(|(_, &index)| self.frames[index].cells.prefetch());
     }
 
     #[inline(always)]
