@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// Each may use only those after it.
 const LAYERS: &str = "expansion pipeline exec sink source row kafka compression cluster checkpoint \
-    operator aggregate flow plan radix hints either identity summary time error place events";
+    operator aggregate flow plan radix hints either identity summary time error place outlined events";
 
 fn files(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {

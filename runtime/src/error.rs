@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::Place;
+use crate::outlined::Outlined;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -20,7 +21,7 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 ///     .with_mend("add it to the sensor list");
 /// assert_eq!(error.to_string(), "in.txt, line 3: no such sensor; add it to the sensor list");
 /// ```
-pub struct Error(Box<Details>);
+pub struct Error(Outlined<Box<Details>>);
 
 struct Details {
     kind: ErrorKind,
@@ -61,13 +62,18 @@ pub enum ErrorKind {
 impl Error {
     /// An error of `kind` that reads `message`.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details {
+        Self::saying(kind, &message)
+    }
+
+    /// Not generic, so that users do not compile it.
+    fn saying(kind: ErrorKind, message: &dyn fmt::Display) -> Self {
+        Self(Outlined::new(Box::new(Details {
             kind,
             place: None,
             message: message.to_string(),
             mend: None,
             source: None,
-        }))
+        })))
     }
 
     /// A failure of a source or sink while `doing` something, such as `cannot open a.csv`.
@@ -102,7 +108,11 @@ impl Error {
 
     /// Says what to do about it.
     #[must_use]
-    pub fn with_mend(mut self, mend: impl fmt::Display) -> Self {
+    pub fn with_mend(self, mend: impl fmt::Display) -> Self {
+        self.mended(&mend)
+    }
+
+    fn mended(mut self, mend: &dyn fmt::Display) -> Self {
         self.0.mend = Some(mend.to_string());
         self
     }

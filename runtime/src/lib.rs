@@ -92,6 +92,7 @@ mod identity;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod operator;
+mod outlined;
 mod pipeline;
 mod place;
 mod plan;

@@ -54,7 +54,9 @@ pub fn operator(
             offset: shift,
         }) => {
             let pane = match (&size.length, &slide.length) {
-                (Length::Nanos(size), Length::Nanos(slide)) => {
+                (Length::Nanos(size), Length::Nanos(slide))
+                    if slide <= size && windows.policies.lateness.is_none() =>
+                {
                     at!(span=> __fuseline::Literal::<{ __fuseline::pane_length(#size, #slide) }>)
                 }
                 _ => at!(span=> __fuseline::pane_length(size, slide)),

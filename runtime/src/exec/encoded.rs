@@ -95,6 +95,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
 
     const IS_PROMPT: bool = true;
 
+    #[inline(never)]
     fn piece(&mut self) -> Self::Piece {
         match self.sink.encoder() {
             Some(encoder) => Piece::Encoded {
@@ -106,6 +107,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
         }
     }
 
+    #[inline(never)]
     fn absorb(&mut self, piece: Self::Piece) -> Flow {
         match piece {
             Piece::Encoded {
@@ -125,6 +127,7 @@ impl<T: Send, S: ByteSink<T>> Downstream<T> for Encoding<S> {
         }
     }
 
+    #[inline(never)]
     fn signal(&mut self, signal: &mut Signal) -> Flow {
         if self.is_main {
             self.run.status().summary.records_out += std::mem::take(&mut self.written);

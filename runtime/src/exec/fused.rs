@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::{Appetite, Downstream, LaneTime, Nature, Run, Signal, Stage, Timing};
 use crate::flow::{Flow, Meta, Play, Push};
 use crate::hints::rarely;
+use crate::outlined::Outlined;
 use crate::place::Origin;
 use crate::plan::{Plan, Step};
 use crate::time::{Spelled, nanos};
@@ -248,7 +249,7 @@ impl<T, B: Body<T>> Stage<T> for Fused<B> {
             body: Arc::new(self.body),
             scratch: B::Scratch::default(),
             marks,
-            out: down,
+            out: Outlined::new(down),
         })
     }
 }
@@ -258,7 +259,7 @@ struct Fusing<B, S, P> {
     body: Arc<B>,
     scratch: S,
     marks: Marks,
-    out: P,
+    out: Outlined<P>,
 }
 
 impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
@@ -269,13 +270,13 @@ impl<T, B: Body<T>, P: Push<B::Out>> Push<T> for Fusing<B, B::Scratch, P> {
             &mut self.marks,
             record,
             meta,
-            &mut self.out,
+            &mut *self.out,
         )
     }
 
     #[inline]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        self.marks.forward(watermark, origin, &mut self.out)
+        self.marks.forward(watermark, origin, &mut *self.out)
     }
 
     fn start(&mut self) {
@@ -354,13 +355,13 @@ impl<T, B: Body<T>, D: Downstream<B::Out>> Downstream<T> for Fusing<B, B::Scratc
             body: Arc::clone(&self.body),
             scratch: B::Scratch::default(),
             marks: self.marks,
-            out: self.out.piece(),
+            out: Outlined::new(self.out.piece()),
         }
     }
 
     fn absorb(&mut self, piece: Self::Piece) -> Flow {
         self.marks.newest = self.marks.newest.max(piece.marks.newest);
-        self.out.absorb(piece.out)
+        self.out.absorb(piece.out.into_inner())
     }
 
     fn signal(&mut self, signal: &mut Signal) -> Flow {

@@ -226,11 +226,11 @@ impl Drop for Run {
     }
 }
 
-/// Steps a job to its end.
-pub(crate) struct Driver<J> {
-    job: J,
+/// Steps a job to its end. The work is done on a `dyn Job`, so that users do not compile it.
+pub(crate) struct Driver<J: ?Sized> {
     run: Rc<Run>,
     progress: Progress,
+    job: J,
 }
 
 impl<J: Job> Driver<J> {
@@ -246,6 +246,26 @@ impl<J: Job> Driver<J> {
     /// Waits for input if the last step found none, and takes a step. Returns the outcome once
     /// there is one.
     pub(crate) fn step(&mut self) -> Option<Result<Summary, Error>> {
+        <Driver<dyn Job + '_>>::advance(self)
+    }
+
+    /// Wakes a step that is waiting for input.
+    #[cfg(feature = "async")]
+    pub(crate) fn waker(&self) -> &Waker {
+        &self.run.waker
+    }
+
+    pub(crate) fn run(mut self) -> Result<Summary, Error> {
+        loop {
+            if let Some(outcome) = self.step() {
+                return outcome;
+            }
+        }
+    }
+}
+
+impl Driver<dyn Job + '_> {
+    fn advance(&mut self) -> Option<Result<Summary, Error>> {
         let deadline = self.run.deadline.take();
         if self.progress != Progress::Busy {
             self.run.bell.wait(deadline);
@@ -266,20 +286,6 @@ impl<J: Job> Driver<J> {
             self.run.wake_by(Some(bar.update(&self.run.status())));
         }
         None
-    }
-
-    /// Wakes a step that is waiting for input.
-    #[cfg(feature = "async")]
-    pub(crate) fn waker(&self) -> &Waker {
-        &self.run.waker
-    }
-
-    pub(crate) fn run(mut self) -> Result<Summary, Error> {
-        loop {
-            if let Some(outcome) = self.step() {
-                return outcome;
-            }
-        }
     }
 
     fn close(&mut self) -> Result<Summary, Error> {
@@ -314,7 +320,7 @@ pub(crate) fn failed(error: &Error) {
 
 /// Delivers what was complete when `job` halted. A halt on the way comes from a later stage, so
 /// it is at an earlier record, and wins.
-pub(super) fn drain(job: &mut impl Job, mut halt: Halt) -> Halt {
+pub(super) fn drain(job: &mut dyn Job, mut halt: Halt) -> Halt {
     while let Err(earlier) = job.signal(&mut Signal::Flush) {
         halt = earlier;
     }

@@ -260,6 +260,7 @@ struct Splitting<D, A, B, X> {
 }
 
 impl<D, A, X: Sidetrack<A>, B: Downstream<X::Out>> Splitting<D, A, B, X> {
+    #[inline(never)]
     fn release(&mut self) -> Flow {
         let held = &mut self.fork.held.events;
         if let Some(cut) = self.fork.cut.take().filter(|&cut| cut != Origin::NONE) {

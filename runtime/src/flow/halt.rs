@@ -1,5 +1,6 @@
 use std::fmt::{self, Write};
 
+use crate::outlined::Outlined;
 use crate::place::{Inputs, Origin};
 use crate::{Error, ErrorKind};
 
@@ -23,13 +24,13 @@ pub type Flow = Result<(), Halt>;
 /// # Ok::<(), fuseline::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Halt(Box<(Option<Error>, Origin)>);
+pub struct Halt(Outlined<Box<(Option<Error>, Origin)>>);
 
 impl Halt {
     /// A stop that is no failure, such as a sink's reader going away.
     #[cold]
     pub fn done() -> Self {
-        Self(Box::new((None, Origin::NONE)))
+        Self(Outlined::new(Box::new((None, Origin::NONE))))
     }
 
     /// Blames the record at `origin`, unless one is blamed already.
@@ -51,11 +52,11 @@ impl Halt {
 
     /// For a halt that no record caused: a failure, or else a quiet stop.
     pub(crate) fn into_outcome(self) -> Result<(), Error> {
-        self.0.0.map_or(Ok(()), Err)
+        self.0.into_inner().0.map_or(Ok(()), Err)
     }
 
     pub(crate) fn into_error(self, inputs: &Inputs) -> Option<Error> {
-        let (error, origin) = *self.0;
+        let (error, origin) = *self.0.into_inner();
         let error = error?;
         let blames_input = error.kind() != ErrorKind::Io && error.place().is_none();
         Some(match inputs.place(origin) {
@@ -68,7 +69,7 @@ impl Halt {
 impl From<Error> for Halt {
     #[cold]
     fn from(error: Error) -> Self {
-        Self(Box::new((Some(error), Origin::NONE)))
+        Self(Outlined::new(Box::new((Some(error), Origin::NONE))))
     }
 }
 
@@ -83,6 +84,10 @@ impl Reject {
     /// Rejects the row whose text is `raw`.
     #[cold]
     pub fn new(raw: &[u8], cause: impl fmt::Display) -> Self {
+        Self::because(raw, &cause)
+    }
+
+    fn because(raw: &[u8], cause: &dyn fmt::Display) -> Self {
         Self(Box::new((
             String::from_utf8_lossy(raw).into_owned(),
             cause.to_string(),

@@ -21,9 +21,12 @@ impl Hasher {
     pub(crate) fn hash_one<K: Hash>(&self, key: &K) -> u64 {
         // One random word, which a loop can keep at hand, is enough for a key of one word. Longer
         // keys could be chosen to cancel the constants of `FixedState`. A pointer has a niche.
-        let may_be_pointer =
-            size_of::<K>() == size_of::<usize>() && size_of::<Option<K>>() == size_of::<K>();
-        if size_of::<K>() <= 8 && !may_be_pointer {
+        let is_one_word = const {
+            let may_be_pointer =
+                size_of::<K>() == size_of::<usize>() && size_of::<Option<K>>() == size_of::<K>();
+            size_of::<K>() <= 8 && !may_be_pointer
+        };
+        if is_one_word {
             self.0.hash_one(key)
         } else {
             RANDOM.hash_one(key)

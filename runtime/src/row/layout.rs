@@ -213,6 +213,26 @@ struct Learn<'a> {
 }
 
 impl Learn<'_> {
+    /// The index of the member called `name`, which may be new.
+    fn place_of(&mut self, name: Name<'_>) -> usize {
+        let index = self.node.find(name, self.next).unwrap_or_else(|| {
+            let name = match name {
+                Name::Field(name) => Cow::Borrowed(name),
+                Name::Key(name) => Cow::Owned(name.into()),
+                Name::Index(_) => Cow::default(),
+            };
+            *self.nodes += 1;
+            self.node.members.push(Node {
+                name,
+                id: *self.nodes,
+                ..Node::default()
+            });
+            self.node.members.len() - 1
+        });
+        self.next = index + 1;
+        index
+    }
+
     fn node(
         node: &mut Node,
         is_root: bool,
@@ -255,21 +275,7 @@ impl Visit for Learn<'_> {
         name: Name<'_>,
         value: Option<&T>,
     ) -> Result<(), Stop> {
-        let index = self.node.find(name, self.next).unwrap_or_else(|| {
-            let name = match name {
-                Name::Field(name) => Cow::Borrowed(name),
-                Name::Key(name) => Cow::Owned(name.into()),
-                Name::Index(_) => Cow::default(),
-            };
-            *self.nodes += 1;
-            self.node.members.push(Node {
-                name,
-                id: *self.nodes,
-                ..Node::default()
-            });
-            self.node.members.len() - 1
-        });
-        self.next = index + 1;
+        let index = self.place_of(name);
         value.map_or(Ok(()), |value| {
             Self::node(&mut self.node.members[index], false, self.nodes, value)
         })

@@ -44,13 +44,19 @@ thread_local! {
 pub(crate) fn with_format<T>(format: Option<&Arc<str>>, decode: impl FnOnce() -> T) -> T {
     struct Restore(Option<Arc<str>>);
 
+    impl Restore {
+        fn after_setting(format: &Arc<str>) -> Self {
+            Self(FORMAT.replace(Some(Arc::clone(format))))
+        }
+    }
+
     impl Drop for Restore {
         fn drop(&mut self) {
             FORMAT.set(self.0.take());
         }
     }
 
-    let _restore = format.map(|format| Restore(FORMAT.replace(Some(Arc::clone(format)))));
+    let _restore = format.map(Restore::after_setting);
     decode()
 }
 

@@ -39,11 +39,13 @@ impl<'a, T> Stretch<'a, T> {
 
     /// Splits off the results up to and including `last`, and the watermarks before it.
     pub(super) fn split_through(&mut self, last: Turn) -> Self {
-        let fronts = self.runs.iter_mut().filter_map(|run| {
+        let mut runs = Vec::with_capacity(self.runs.len());
+        for run in &mut self.runs {
             let len = run.partition_point(|emitted| emitted.turn <= last);
-            run.split_off_mut(..len).filter(|front| !front.is_empty())
-        });
-        let runs = fronts.collect();
+            if let Some(front @ [_, ..]) = run.split_off_mut(..len) {
+                runs.push(front);
+            }
+        }
         self.runs.retain(|run| !run.is_empty());
         let steps;
         (steps, self.steps) = self.steps.split_at(
@@ -63,12 +65,12 @@ impl<'a, T> Stretch<'a, T> {
         if len == 0 && self.steps.is_empty() {
             return None;
         }
-        let longest = self
-            .runs
-            .iter()
-            .max_by_key(|run| run.len())
-            .filter(|_| wanted < len);
-        let last = longest.map_or(Turn::at(u64::MAX), |run| run[run.len() * wanted / len].turn);
+        let (mut last, mut longest) = (Turn::at(u64::MAX), 0);
+        for run in &self.runs {
+            if wanted < len && run.len() > longest {
+                (last, longest) = (run[run.len() * wanted / len].turn, run.len());
+            }
+        }
         Some(self.split_through(last))
     }
 
@@ -94,9 +96,11 @@ fn first_run<T>(runs: &[&mut [Emitted<T>]]) -> usize {
 /// For each result in order, a word and the run that it is the next of.
 fn sort<T>(runs: &[&mut [Emitted<T>]]) -> Vec<(u64, usize)> {
     let cause = |emitted: &Emitted<T>| (emitted.turn.position, emitted.turn.due);
-    let ends = || runs.iter().flat_map(|run| [&run[0], &run[run.len() - 1]]);
     // Many results mostly come of one window's firing, and then differ only in rank.
-    let by_rank = ends().map(cause).min() == ends().map(cause).max();
+    let first = cause(&runs[0][0]);
+    let by_rank = runs
+        .iter()
+        .all(|run| cause(&run[0]) == first && cause(&run[run.len() - 1]) == first);
     let mut order = Vec::with_capacity(runs.iter().map(|run| run.len()).sum());
     for (number, run) in runs.iter().enumerate() {
         let word = |turn: &Turn| if by_rank { turn.rank } else { turn.position };

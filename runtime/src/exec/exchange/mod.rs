@@ -48,6 +48,7 @@ use super::{Ahead, Appetite, Downstream, Pieces, Run, Signal};
 use crate::Timestamp;
 use crate::flow::{Flow, Meta, Play, Push};
 use crate::operator::{Hasher, Key, Operator};
+use crate::outlined::Outlined;
 use crate::place::Origin;
 use crate::radix::in_order_of;
 
@@ -70,14 +71,14 @@ impl<B, K: Key, O> Shared<B, K, O> {
 
 #[repr(align(128))]
 struct Partition<S, T> {
-    state: S,
+    state: Outlined<S>,
     results: Vec<Emitted<T>>,
 }
 
 impl<S, T> Partition<S, T> {
     fn new(state: S) -> Self {
         Self {
-            state,
+            state: Outlined::new(state),
             results: Vec::new(),
         }
     }
@@ -156,9 +157,9 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
 
         let operator = &self.shared.operator;
         let mut entries = Vec::with_capacity(self.state_len());
-        self.partitions
-            .drain(..)
-            .for_each(|partition| operator.export(partition.state, &mut entries));
+        for partition in std::mem::take(&mut self.partitions) {
+            operator.export(partition.state.into_inner(), &mut entries);
+        }
 
         self.partitions
             .resize_with(count, || Partition::new(operator.state(self.watermark)));
@@ -249,6 +250,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         }
     }
 
+    #[inline(never)]
     fn signal(&mut self, signal: &mut Signal) -> Flow {
         match signal {
             Signal::Flush => {
@@ -276,6 +278,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
         self.down.signal(signal)
     }
 
+    #[inline(never)]
     fn appetite(&self) -> Appetite {
         let count = self.partitions.len();
         let (wants_other_partitions, combined) = (

@@ -17,15 +17,16 @@ use crate::Timestamp;
 use crate::flow::{Flow, Meta, Play, Push};
 use crate::hints::rarely;
 use crate::operator::{Hasher, Key, Operator, lend};
+use crate::outlined::Outlined;
 use crate::place::Origin;
 
 pub struct Piece<B, K, O: Operator<K>, P> {
     shared: Arc<Shared<B, K, O>>,
     hasher: Hasher,
     key: Option<K>,
-    pub(super) contents: Contents<K, O>,
+    pub(super) contents: Outlined<Contents<K, O>>,
     /// Made when it is first needed.
-    combiner: Option<Box<Combiner<K, O>>>,
+    combiner: Option<Outlined<Box<Combiner<K, O>>>>,
     pub(super) is_combining: bool,
     /// Set if it may fire panes.
     pub(super) fired: Option<Fired<K, P>>,
@@ -57,12 +58,13 @@ impl<K, P> Fired<K, P> {
 }
 
 impl<B, K: Key, O: Operator<K>, P> Piece<B, K, O, P> {
+    #[inline(never)]
     pub(super) fn new(shared: &Arc<Shared<B, K, O>>, partitions: usize) -> Self {
         Self {
             shared: Arc::clone(shared),
             hasher: Hasher::default(),
             key: None,
-            contents: Contents::new(partitions),
+            contents: Outlined::new(Contents::new(partitions)),
             combiner: None,
             is_combining: false,
             fired: None,
@@ -75,7 +77,8 @@ impl<B, K: Key, O: Operator<K>, P> Piece<B, K, O, P> {
     /// See [`Contents::reset`].
     pub(super) fn reset(&mut self) -> usize {
         (self.is_combining, self.records) = (false, 0);
-        self.contents.reset(self.combiner.as_deref_mut())
+        self.contents
+            .reset(self.combiner.as_deref_mut().map(Box::as_mut))
     }
 }
 
@@ -101,6 +104,7 @@ impl<B, K: Key, O: Operator<K>, P> Piece<B, K, O, P> {
             combiner: self
                 .combiner
                 .as_deref_mut()
+                .map(Box::as_mut)
                 .filter(|_| O::MAY_COMBINE && self.is_combining),
         }
     }
@@ -219,7 +223,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, P: Pus
     fn start(&mut self) {
         if O::MAY_COMBINE && self.is_combining {
             self.combiner
-                .get_or_insert_with(|| Combiner::new(&self.shared.operator));
+                .get_or_insert_with(|| Outlined::new(Combiner::new(&self.shared.operator)));
         }
         if let Some(fired) = &mut self.fired {
             fired.results.start();
@@ -227,6 +231,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, P: Pus
         self.started = Some(Instant::now());
     }
 
+    #[inline(never)]
     fn seal(&mut self, records: usize) {
         self.records = records;
         self.contents.seal();

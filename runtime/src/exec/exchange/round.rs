@@ -53,6 +53,7 @@ impl<P> Waiting<P> {
 
 impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, K, O, D> {
     /// Puts a sealed piece after all that came before it.
+    #[inline(never)]
     pub(super) fn enqueue(&mut self, piece: Piece<B, K, O, D::Piece>) {
         let Waiting {
             trail,
@@ -71,6 +72,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         pieces.push((base, piece.records.max(len as usize), piece));
     }
 
+    #[inline(never)]
     pub(super) fn enqueue_open(&mut self) {
         self.open.contents.seal();
         if self.open.contents.len > 0 {
@@ -148,6 +150,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         }
     }
 
+    #[inline(never)]
     fn feed_one(&mut self) -> Flow {
         let Waiting { pieces, trail, .. } = &mut self.waiting;
         let out = Replay {
@@ -157,7 +160,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         };
         let mut feed = Feed {
             operator: &self.shared.operator,
-            state: &mut self.partitions[0].state,
+            state: &mut *self.partitions[0].state,
             steps: &trail.steps,
             out,
         };
@@ -183,6 +186,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                 self.combining.fired(*records, results);
                 feed.out.outlet.books.summary += fired.books.summary;
             }
+            let contents = &mut **contents;
             let lane = &mut contents.lanes[0];
             feed.prefetch(lane.len());
             feed.lane(lane, &contents.dictionary, *base)?;
@@ -198,6 +202,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         Ok(())
     }
 
+    #[inline(never)]
     fn feed_all(&mut self) -> Flow {
         let failure = self.run_partitions()?;
         self.books.watermark = self.watermark;
@@ -226,6 +231,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     /// Returns the first failure, in the order of the output.
+    #[inline(never)]
     fn run_partitions(&mut self) -> Result<Option<(Turn, Halt)>, Halt> {
         let (operator, reporter) = (&self.shared.operator, &self.books.reporter);
 
@@ -244,6 +250,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let mut pieces: Vec<_> = pieces
             .iter_mut()
             .map(|(base, _, Piece { contents, .. })| {
+                let contents = &mut **contents;
                 (contents.lanes.iter_mut(), &contents.dictionary, *base)
             })
             .collect();
@@ -261,7 +268,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             let out = Collector::new(&mut partition.results, trail, first_watermark, reporter);
             let mut feed = Feed {
                 operator,
-                state: &mut partition.state,
+                state: &mut *partition.state,
                 steps: &steps,
                 out,
             };
@@ -283,11 +290,13 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let mut first_failure: Option<(Turn, Halt)> = None;
         let mut note = |(summary, failure)| {
             self.books.summary += summary;
-            first_failure = first_failure
-                .take()
-                .into_iter()
-                .chain(failure)
-                .min_by_key(|(turn, _)| *turn);
+            if let Some((turn, halt)) = failure
+                && first_failure
+                    .as_ref()
+                    .is_none_or(|(first, _)| turn < *first)
+            {
+                first_failure = Some((turn, halt));
+            }
         };
 
         let start = Instant::now();

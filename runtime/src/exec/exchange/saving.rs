@@ -159,7 +159,7 @@ impl<B: Send + Sync, K: Key + Storable, O: Operator<K, Saved: Storable>, D: Down
             let (mut entries, mut writer) =
                 (Vec::with_capacity(operator.len(state)), Writer::default());
             operator.export(
-                std::mem::replace(state, operator.state(watermark)),
+                std::mem::replace(&mut **state, operator.state(watermark)),
                 &mut entries,
             );
             let written = entries

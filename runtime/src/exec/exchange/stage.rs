@@ -89,6 +89,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>> Stage<
 }
 
 impl<B, K: Key, O: Operator<K>> Keyed<B, K, O> {
+    #[inline(never)]
     pub(super) fn start<D: Downstream<O::Out>>(
         self,
         input: &Nature,

@@ -37,6 +37,7 @@ pub(crate) struct Head<S: Source, D> {
 }
 
 impl<S: Source, D: Downstream<Result<S::Item, Reject>>> Head<S, D> {
+    #[inline(never)]
     pub(crate) fn new(
         mut source: S,
         is_live: bool,

@@ -43,7 +43,7 @@ impl Journal {
 
 impl<W: Write> WriteParquet<W> {
     pub(super) fn resume_journal(&mut self, bookmark: Option<Bookmark>) -> Result<(), Error> {
-        let Some(mut path) = self.output.file() else {
+        let Some(mut path) = self.output.target.file() else {
             return Err(
                 Error::invalid("with `.checkpoint`, `write_parquet` needs a file")
                     .with_mend("give it a path"),

@@ -157,13 +157,13 @@ impl<W: Write> WriteParquet<W> {
     }
 
     fn failure(&self) -> impl Fn(ParquetError) -> Error + use<W> {
-        let name = self.output.name();
+        let name = self.output.target.name();
         move |cause| Error::io(format_args!("cannot write {name}"), cause)
     }
 
     #[cold]
     fn misfit(&self, column: usize, cause: &str) -> Error {
-        let (column, output) = (&self.layout.names()[column], self.output.name());
+        let (column, output) = (&self.layout.names()[column], self.output.target.name());
         Error::io(
             format_args!("cannot write column `{column}` to {output}"),
             cause,
@@ -196,7 +196,7 @@ impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
         if let Some(journal) = &self.journal {
             return journal.open(&mut self.spool);
         }
-        self.output.open()
+        self.output.target.open()
     }
 
     #[inline]
@@ -246,10 +246,10 @@ impl<T: Serialize, W: Write> Sink<T> for WriteParquet<W> {
     }
 
     fn file(&self) -> Option<PathBuf> {
-        self.output.file()
+        self.output.target.file()
     }
 
     fn describe(&self) -> String {
-        format!("write_parquet({})", self.output.name())
+        format!("write_parquet({})", self.output.target.name())
     }
 }

@@ -1,6 +1,7 @@
 //! What a text format tells the sink that writes it.
 
 use crate::Error;
+use crate::outlined::Outlined;
 use crate::sink::Encode;
 
 /// How records of one type become text. Each thread encodes with a clone.
@@ -41,7 +42,7 @@ pub trait Format<T>: Clone + Send {
 
 /// A format that leaves no half record behind.
 #[derive(Clone)]
-pub(crate) struct Encoder<F>(pub(super) F);
+pub(crate) struct Encoder<F>(pub(super) Outlined<F>);
 
 impl<T, F: Format<T>> Encode<T> for Encoder<F> {
     #[inline]

@@ -23,6 +23,7 @@ pub use output::IntoOutput;
 use output::Output;
 
 use super::{ByteSink, Encode, Sink};
+use crate::outlined::Outlined;
 use crate::{Error, Halt};
 
 /// How much text is gathered for one write.
@@ -43,7 +44,7 @@ pub struct TextSink<F, W> {
 impl<F, W: Write> TextSink<F, W> {
     fn new(output: Output<W>, format: F) -> Self {
         Self {
-            encoder: Encoder(format),
+            encoder: Encoder(Outlined::new(format)),
             text: Vec::new(),
             #[cfg(feature = "checkpoint")]
             kept: None,
@@ -64,9 +65,9 @@ impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
         self.encoder.0.open(self.is_live)?;
         #[cfg(feature = "checkpoint")]
         if let Some(kept) = &self.kept {
-            return self.output.open_kept(kept);
+            return self.output.target.open_kept(kept);
         }
-        self.output.open()
+        self.output.target.open()
     }
 
     #[inline]
@@ -93,7 +94,7 @@ impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
 
     #[cfg(feature = "checkpoint")]
     fn resume(&mut self, bookmark: Option<crate::Bookmark>) -> Result<(), Error> {
-        self.kept = self.output.keep(bookmark.as_ref())?;
+        self.kept = self.output.target.keep(bookmark.as_ref())?;
         bookmark.map_or(Ok(()), |bookmark| self.encoder.0.resume(&bookmark))
     }
 
@@ -108,16 +109,16 @@ impl<T, F: Format<T>, W: Write> Sink<T> for TextSink<F, W> {
         }
         self.write_out()?;
         let mut bookmark = self.encoder.0.bookmark()?;
-        bookmark.file = Some(self.output.mark(is_last)?);
+        bookmark.file = Some(self.output.target.mark(is_last)?);
         Ok(Some(bookmark))
     }
 
     fn file(&self) -> Option<PathBuf> {
-        self.output.file()
+        self.output.target.file()
     }
 
     fn describe(&self) -> String {
-        self.encoder.0.describe(&self.output.name())
+        self.encoder.0.describe(&self.output.target.name())
     }
 }
 
@@ -148,7 +149,7 @@ impl<T, F: Format<T>, W: Write> ByteSink<T> for TextSink<F, W> {
     fn pause(&mut self) -> Result<(), Halt> {
         match self.is_live {
             true => Sink::<T>::flush(self),
-            false if self.output.is_stdout() => self.write_out(),
+            false if self.output.target.is_stdout() => self.write_out(),
             false => Ok(()),
         }
     }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub(super) use kept::Kept;
 
 use crate::compression::{Codec, Packer};
+use crate::outlined::Outlined;
 use crate::sink::file::{StagedFile, replaceable};
 use crate::{Error, Halt};
 
@@ -45,7 +46,10 @@ impl<P: AsRef<Path>> IntoOutput<ToPath> for P {
     type Stream = io::Sink;
 
     fn into_output(self) -> Output<io::Sink> {
-        Output(Kind::Unopened(self.as_ref().into()))
+        Output {
+            target: Outlined::new(Target::Unopened(self.as_ref().into())),
+            stream: io::sink(),
+        }
     }
 }
 
@@ -53,13 +57,22 @@ impl<W: Write> IntoOutput<ToWriter> for W {
     type Stream = W;
 
     fn into_output(self) -> Output<W> {
-        Output(Kind::Stream(self))
+        // `W` may borrow, so only its name can tell. A locked or buffered one counts too.
+        let is_stdout = names_stdout(type_name::<W>());
+        Output {
+            target: Outlined::new(Target::Stream { is_stdout }),
+            stream: self,
+        }
     }
 }
 
-pub struct Output<W>(Kind<W>);
+pub struct Output<W> {
+    pub(crate) target: Outlined<Target>,
+    stream: W,
+}
 
-enum Kind<W> {
+/// All of an [`Output`] but the user's writer, so that users do not compile it.
+pub(crate) enum Target {
     Unopened(PathBuf),
     File {
         file: Box<Packer<StagedFile>>,
@@ -67,7 +80,9 @@ enum Kind<W> {
         /// It holds whole records, and at least one.
         is_worth_keeping: bool,
     },
-    Stream(W),
+    Stream {
+        is_stdout: bool,
+    },
 }
 
 fn names_stdout(name: &str) -> bool {
@@ -75,33 +90,52 @@ fn names_stdout(name: &str) -> bool {
 }
 
 impl<W: Write> Output<W> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Halt> {
+        self.target.write(&mut self.stream, bytes)
+    }
+
+    /// Lets readers see what has been written.
+    pub(super) fn show(&mut self) -> Result<(), Halt> {
+        self.target.show(&mut self.stream)
+    }
+
+    pub(crate) fn close(&mut self) -> Result<(), Halt> {
+        self.target.close(&mut self.stream)
+    }
+
+    /// Keeps what a failed run wrote, and says where if it is not at the path.
+    pub(super) fn salvage(&mut self) -> Option<String> {
+        self.target.salvage(&mut self.stream)
+    }
+}
+
+impl Target {
     pub(super) fn is_stdout(&self) -> bool {
-        match &self.0 {
-            Kind::Unopened(path) | Kind::File { path, .. } => path == Path::new("/dev/stdout"),
-            // `W` may borrow, so only its name can tell. A locked or buffered one counts too.
-            Kind::Stream(_) => names_stdout(type_name::<W>()),
+        match self {
+            Self::Unopened(path) | Self::File { path, .. } => path == Path::new("/dev/stdout"),
+            Self::Stream { is_stdout } => *is_stdout,
         }
     }
 
     pub(crate) fn name(&self) -> String {
-        match &self.0 {
-            Kind::Unopened(path) | Kind::File { path, .. } => path.display().to_string(),
+        match self {
+            Self::Unopened(path) | Self::File { path, .. } => path.display().to_string(),
             _ if self.is_stdout() => "stdout".into(),
             _ => "writer".into(),
         }
     }
 
     pub(crate) fn file(&self) -> Option<PathBuf> {
-        match &self.0 {
-            Kind::Unopened(path) => replaceable(path),
+        match self {
+            Self::Unopened(path) => replaceable(path),
             _ => None,
         }
     }
 
     pub(crate) fn open(&mut self) -> Result<(), Error> {
-        if let Kind::Unopened(path) = &self.0 {
+        if let Self::Unopened(path) = self {
             let file = Box::new(Codec::of(path)?.pack(StagedFile::create(path)?)?);
-            self.0 = Kind::File {
+            *self = Self::File {
                 file,
                 path: path.clone(),
                 is_worth_keeping: false,
@@ -110,12 +144,12 @@ impl<W: Write> Output<W> {
         Ok(())
     }
 
-    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Halt> {
+    fn write(&mut self, stream: &mut dyn Write, bytes: &[u8]) -> Result<(), Halt> {
         self.open()?;
-        let written = match &mut self.0 {
+        let written = match self {
             _ if bytes.is_empty() => Ok(()),
-            Kind::Unopened(_) => unreachable!("it has just been opened"),
-            Kind::File {
+            Self::Unopened(_) => unreachable!("it has just been opened"),
+            Self::File {
                 file,
                 is_worth_keeping,
                 ..
@@ -124,15 +158,14 @@ impl<W: Write> Output<W> {
                 *is_worth_keeping = written.is_ok();
                 written
             }
-            Kind::Stream(stream) => stream.write_all(bytes),
+            Self::Stream { .. } => stream.write_all(bytes),
         };
         self.judge(written)
     }
 
-    /// Lets readers see what has been written.
-    pub(super) fn show(&mut self) -> Result<(), Halt> {
-        let flushed = match &mut self.0 {
-            Kind::File {
+    fn show(&mut self, stream: &mut dyn Write) -> Result<(), Halt> {
+        let flushed = match self {
+            Self::File {
                 file,
                 is_worth_keeping: true,
                 ..
@@ -140,16 +173,16 @@ impl<W: Write> Output<W> {
                 file.inner().show()?;
                 file.writer().flush()
             }
-            Kind::Stream(stream) => stream.flush(),
+            Self::Stream { .. } => stream.flush(),
             _ => Ok(()),
         };
         self.judge(flushed)
     }
 
-    pub(crate) fn close(&mut self) -> Result<(), Halt> {
+    fn close(&mut self, stream: &mut dyn Write) -> Result<(), Halt> {
         self.open()?;
-        let Kind::File { file, .. } = &mut self.0 else {
-            return self.show();
+        let Self::File { file, .. } = self else {
+            return self.show(stream);
         };
         match file.finish() {
             Ok(()) => Ok(file.inner().commit()?),
@@ -157,15 +190,14 @@ impl<W: Write> Output<W> {
         }
     }
 
-    /// Keeps what a failed run wrote, and says where if it is not at the path.
-    pub(super) fn salvage(&mut self) -> Option<String> {
-        let Kind::File {
+    fn salvage(&mut self, stream: &mut dyn Write) -> Option<String> {
+        let Self::File {
             file,
             is_worth_keeping: true,
             ..
-        } = &mut self.0
+        } = self
         else {
-            drop(self.show());
+            drop(self.show(stream));
             return None;
         };
         let partial = file.finish().and_then(|()| file.inner().salvage()).ok()??;

@@ -26,11 +26,8 @@ pub trait Format {
     ) -> Result<Option<(usize, Self::Decoder)>, Error>;
 }
 
-/// Finds and reads records. Every `text` starts where a record does.
-pub trait Decoder: Send + Sync {
-    /// The records.
-    type Item;
-
+/// Finds where records end. Every `text` starts where a record does.
+pub trait Framing {
     /// The byte by which lines are counted.
     fn newline(&self) -> u8 {
         b'\n'
@@ -47,6 +44,12 @@ pub trait Decoder: Send + Sync {
     fn why_endless(&self, _text: &[u8]) -> Option<&'static str> {
         None
     }
+}
+
+/// Finds and reads records.
+pub trait Decoder: Framing + Send + Sync {
+    /// The records.
+    type Item;
 
     /// Gives the records of `text` to `rows`. The last may lack its line end.
     fn decode(&self, text: &[u8], rows: &mut impl Rows<Self::Item>) -> Result<(), Halt>;

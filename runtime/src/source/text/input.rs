@@ -74,7 +74,7 @@ impl<R: Read + Send + 'static> IntoInput<FromReader> for R {
 
 impl IntoInput<Input> for ReadLines {
     fn into_input(self) -> Input {
-        self.transport.input
+        self.transport.into_inner().input
     }
 }
 

@@ -39,6 +39,7 @@ impl<F: Format> Leap for TextSource<F> {
             return Ok(());
         };
         stream.bytes_per_line = to.bytes_per_line;
-        stream.skip_to(position, &self.transport, &self.format, cx)
+        let format = &mut (&self.format, &mut self.decoder);
+        stream.skip_to(position, &self.transport, format, cx)
     }
 }

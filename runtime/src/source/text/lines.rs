@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::format::{Checked, Decoder, Format};
+use super::format::{Checked, Decoder, Format, Framing};
 use super::{Anything, Input, IntoInput, TextSource};
 use crate::source::Rows;
 use crate::{Error, Halt};
@@ -37,6 +37,8 @@ impl Format for Lines {
         Ok(Some((0, Self)))
     }
 }
+
+impl Framing for Lines {}
 
 impl Decoder for Lines {
     type Item = String;

@@ -22,6 +22,7 @@ mod tail;
 pub(super) mod transport;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 #[cfg(feature = "csv")]
@@ -41,6 +42,7 @@ use transport::Transport;
 
 use super::{Next, Source, SourceContext};
 use crate::Error;
+use crate::outlined::Outlined;
 
 /// A followed file is looked at more often the more recently it grew.
 const SHORTEST_NAP: Duration = Duration::from_micros(500);
@@ -51,10 +53,12 @@ const LONGEST_NAP: Duration = Duration::from_millis(50);
 pub struct TextSource<F, D = <F as Format>::Decoder> {
     format: F,
     max_record_size: usize,
-    transport: Transport,
+    transport: Outlined<Transport>,
     /// How many streams have been read to their end.
     streams_read: usize,
-    stream: Option<Stream<D>>,
+    stream: Option<Outlined<Stream>>,
+    /// The stream's, once its header has been read.
+    decoder: Option<Arc<D>>,
     silent_since: Option<Instant>,
     #[cfg(feature = "checkpoint")]
     trace: Option<replay::Trace>,
@@ -66,9 +70,10 @@ impl<F, D> TextSource<F, D> {
         Self {
             format,
             max_record_size: 16 << 20,
-            transport: Transport::new(input),
+            transport: Outlined::new(Transport::new(input)),
             streams_read: 0,
             stream: None,
+            decoder: None,
             silent_since: None,
             #[cfg(feature = "checkpoint")]
             trace: None,
@@ -98,7 +103,8 @@ impl<F: Format> TextSource<F> {
             return Ok(false);
         };
         cx.begin(&name, "line");
-        self.stream = Some(Stream::new(name, bytes, self.max_record_size));
+        let stream = Stream::new(name, bytes, self.max_record_size);
+        (self.stream, self.decoder) = (Some(Outlined::new(stream)), None);
         #[cfg(feature = "checkpoint")]
         self.trace_opening(cx)?;
         Ok(true)
@@ -121,7 +127,7 @@ impl<F: Format> Source for TextSource<F> {
                 }
                 return Ok(Next::End);
             };
-            match stream.next_chunk(&self.format, cx)? {
+            match stream.next_chunk(&mut (&self.format, &mut self.decoder), cx)? {
                 Next::End => {
                     #[cfg(feature = "checkpoint")]
                     self.trace_ending()?;
@@ -133,9 +139,14 @@ impl<F: Format> Source for TextSource<F> {
                     self.wait(cx);
                     return Ok(Next::Pending);
                 }
-                chunk => {
+                Next::Chunk((text, places)) | Next::Urgent((text, places)) => {
                     self.silent_since = None;
-                    return Ok(chunk);
+                    let decoder = self.decoder.clone().expect("the header comes first");
+                    return Ok(Next::Chunk(Block {
+                        text: Outlined::new(text),
+                        places,
+                        decoder,
+                    }));
                 }
             }
         }

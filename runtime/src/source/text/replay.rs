@@ -83,7 +83,8 @@ impl<F: Format> TextSource<F> {
             lines: reading.places,
             digest: reading.content.digest(),
         };
-        stream.skip_to(position, &self.transport, &self.format, cx)
+        let format = &mut (&self.format, &mut self.decoder);
+        stream.skip_to(position, &self.transport, format, cx)
     }
 
     /// Called when a stream has ended.

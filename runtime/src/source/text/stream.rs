@@ -5,8 +5,9 @@ use std::io::{self, ErrorKind as IoKind};
 use std::sync::Arc;
 
 use super::buffer::{Buffer, Text};
-use super::format::{Decoder, Format, excerpt};
+use super::format::{Decoder, Format, Framing, excerpt};
 use super::transport::Bytes;
+use crate::outlined::Outlined;
 use crate::source::{Chunk, Next, Rows, SourceContext};
 use crate::{Error, ErrorKind, Halt, Place};
 
@@ -25,7 +26,30 @@ pub(crate) struct Position {
     pub(super) digest: Option<u32>,
 }
 
-pub(super) struct Stream<D> {
+/// What a [`Stream`] asks of its format. It knows no types, so that users do not compile it.
+pub(super) trait Syntax {
+    /// As [`Format::start`], but it keeps the decoder.
+    fn start(&mut self, text: &[u8], is_whole: bool, name: &str) -> Result<Option<usize>, Error>;
+
+    /// `None` until the header has been read.
+    fn framing(&self) -> Option<&dyn Framing>;
+}
+
+impl<F: Format> Syntax for (&F, &mut Option<Arc<F::Decoder>>) {
+    fn start(&mut self, text: &[u8], is_whole: bool, name: &str) -> Result<Option<usize>, Error> {
+        let started = self.0.start(text, is_whole, name)?;
+        Ok(started.map(|(len, decoder)| {
+            *self.1 = Some(Arc::new(decoder));
+            len
+        }))
+    }
+
+    fn framing(&self) -> Option<&dyn Framing> {
+        Some(self.1.as_deref()?)
+    }
+}
+
+pub(super) struct Stream {
     name: String,
     bytes: Bytes,
     buffer: Buffer,
@@ -33,14 +57,13 @@ pub(super) struct Stream<D> {
     ending: Option<io::Result<()>>,
     knows_encoding: bool,
     is_transcoded: bool,
-    /// `None` until the header has been read.
-    decoder: Option<Arc<D>>,
+
     pub(super) position: Position,
     pub(super) bytes_per_line: usize,
     max_record_size: usize,
 }
 
-impl<D: Decoder> Stream<D> {
+impl Stream {
     pub(super) fn new(name: String, bytes: Bytes, max_record_size: usize) -> Self {
         Self {
             name,
@@ -49,18 +72,19 @@ impl<D: Decoder> Stream<D> {
             ending: None,
             knows_encoding: false,
             is_transcoded: false,
-            decoder: None,
+
             position: Position::default(),
             bytes_per_line: 64,
             max_record_size,
         }
     }
 
+    /// Whole records, and how many lines they take.
     pub(super) fn next_chunk(
         &mut self,
-        format: &impl Format<Decoder = D>,
+        format: &mut dyn Syntax,
         cx: &mut SourceContext<'_>,
-    ) -> Result<Next<Block<D>>, Error> {
+    ) -> Result<Next<(Text, usize)>, Error> {
         let least = (cx
             .wanted()
             .saturating_sub(1)
@@ -71,7 +95,7 @@ impl<D: Decoder> Stream<D> {
         }
         loop {
             self.start(format, cx)?;
-            if let Some(block) = self.cut(least)? {
+            if let Some(block) = self.cut(format, least)? {
                 return Ok(Next::Chunk(block));
             }
             if let Some(ending) = self.ending.take() {
@@ -92,11 +116,11 @@ impl<D: Decoder> Stream<D> {
         &mut self,
         target: Position,
         transport: &super::Transport,
-        format: &impl Format<Decoder = D>,
+        format: &mut dyn Syntax,
         cx: &mut SourceContext<'_>,
     ) -> Result<(), Error> {
         self.start(format, cx)?;
-        while self.decoder.is_none() && self.fill(2 * self.buffer.unread().len()) {
+        while format.framing().is_none() && self.fill(2 * self.buffer.unread().len()) {
             self.start(format, cx)?;
         }
         if target.bytes < self.position.bytes {
@@ -143,11 +167,7 @@ impl<D: Decoder> Stream<D> {
     }
 
     /// Reads the byte order mark and the header, as far as they have come.
-    fn start(
-        &mut self,
-        format: &impl Format<Decoder = D>,
-        cx: &mut SourceContext<'_>,
-    ) -> Result<(), Error> {
+    fn start(&mut self, format: &mut dyn Syntax, cx: &mut SourceContext<'_>) -> Result<(), Error> {
         if !self.knows_encoding {
             match self.buffer.unread() {
                 [] | [0xef | 0xfe | 0xff] | [0xef, 0xbb] if !self.is_whole() => return Ok(()),
@@ -160,11 +180,11 @@ impl<D: Decoder> Stream<D> {
             }
             self.knows_encoding = true;
         }
-        if self.decoder.is_none() {
+        if format.framing().is_none() {
             match format.start(self.buffer.unread(), self.is_whole(), &self.name)? {
-                Some((len, decoder)) => {
-                    cx.skip(self.take(len, decoder.newline()).1 as u64);
-                    self.decoder = Some(Arc::new(decoder));
+                Some(len) => {
+                    let newline = format.framing().map_or(b'\n', Framing::newline);
+                    cx.skip(self.take(len, newline).1 as u64);
                 }
                 None if self.buffer.unread().len() > self.max_record_size.max(LARGEST_CHUNK) => {
                     return Err(self.too_long(None));
@@ -195,9 +215,9 @@ impl<D: Decoder> Stream<D> {
         Err(error.with_mend("save it as UTF-8, or turn on Fuseline's Cargo feature `utf16`"))
     }
 
-    fn cut(&mut self, least: usize) -> Result<Option<Block<D>>, Error> {
+    fn cut(&mut self, format: &dyn Syntax, least: usize) -> Result<Option<(Text, usize)>, Error> {
         let unread = self.buffer.unread();
-        let Some(decoder) = self.decoder.clone().filter(|_| !unread.is_empty()) else {
+        let Some(decoder) = format.framing().filter(|_| !unread.is_empty()) else {
             return Ok(None);
         };
         // No record that is too long fits in here, wherever the chunk starts.
@@ -220,12 +240,7 @@ impl<D: Decoder> Stream<D> {
         };
         let (text, lines) = self.take(len, decoder.newline());
         self.bytes_per_line = len.div_ceil(lines.max(1));
-        let places = lines + usize::from(is_unended);
-        Ok(Some(Block {
-            text,
-            places,
-            decoder,
-        }))
+        Ok(Some((text, lines + usize::from(is_unended))))
     }
 
     /// Hands out `len` bytes, and counts their line ends.
@@ -284,9 +299,9 @@ fn from_utf16(read: &[u8], rest: Bytes) -> Bytes {
 
 /// Whole records, still as text.
 pub struct Block<D> {
-    text: Text,
-    places: usize,
-    decoder: Arc<D>,
+    pub(super) text: Outlined<Text>,
+    pub(super) places: usize,
+    pub(super) decoder: Arc<D>,
 }
 
 impl<D: Decoder> Chunk for Block<D> {

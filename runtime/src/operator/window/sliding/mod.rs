@@ -51,7 +51,8 @@ pub enum Saved<A, C> {
 }
 
 impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
-    /// All in nanoseconds. `pane` is [`pane_length`] of `size` and `slide`.
+    /// All in nanoseconds. `pane` is [`pane_length`] of `size` and `slide`. It is a literal only if
+    /// the windows leave no gaps and allow no lateness.
     pub fn new(size: i64, slide: i64, offset: i64, pane: S, rules: W) -> Self {
         Self {
             size,
@@ -64,6 +65,9 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
 
     /// If not, no code is made for them.
     const MAY_USE_PANES: bool = !matches!(W::Reducer::REGROUP, Regroup::Never) && W::Policy::AT_END;
+
+    /// If not, no code is made for whole windows.
+    const MAY_SPREAD: bool = !(Self::MAY_USE_PANES && S::IS_LITERAL);
 
     #[inline]
     fn uses_panes(&self) -> bool {
@@ -154,6 +158,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         )
     }
 
+    #[inline(never)]
     fn state(&self, watermark: Timestamp) -> State<W> {
         State {
             windows: Store::new(watermark),
@@ -177,7 +182,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         arrival: Arrival,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
-        if !Self::MAY_USE_PANES || !self.uses_panes() {
+        if Self::MAY_SPREAD && (!Self::MAY_USE_PANES || !self.uses_panes()) {
             return lend(key, |key| {
                 self.spread(&mut state.windows, key, value, arrival, out)
             });
@@ -199,7 +204,10 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
         let passed = state.windows.watermark;
-        state.windows.advance(&self.rules, watermark, out)?;
+        if Self::MAY_SPREAD {
+            state.windows.advance(&self.rules, watermark, out)?;
+        }
+        state.windows.watermark = watermark;
         if !Self::MAY_USE_PANES || watermark < state.due {
             return Ok(());
         }
@@ -229,7 +237,9 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
     }
 
     fn prefetch(&self, state: &State<W>) {
-        state.windows.prefetch();
+        if Self::MAY_SPREAD {
+            state.windows.prefetch();
+        }
         state.open_panes.prefetch();
     }
 
@@ -238,8 +248,11 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         state.open_panes.foresee(self.panes.number(time), key, when);
     }
 
+    #[inline(never)]
     fn export(&self, state: State<W>, into: &mut Vec<Entry<W::Key, Self::Saved>>) {
-        state.windows.export(into, Saved::Window);
+        if Self::MAY_SPREAD {
+            state.windows.export(into, Saved::Window);
+        }
         state.open_panes.export(|pane, key, rank, acc| {
             into.push(Entry {
                 key,
@@ -254,8 +267,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
         }));
     }
 
+    #[inline(never)]
     fn import(&self, state: &mut State<W>, Entry { key, rank, saved }: Entry<W::Key, Self::Saved>) {
         match saved {
+            Saved::Window(..) if !Self::MAY_SPREAD => {
+                unreachable!("the layout is part of the identity")
+            }
             Saved::Window(window, cell) => {
                 state.windows.import(&self.rules, &key, rank, window, cell)
             }

@@ -1,9 +1,8 @@
 //! A text file in a checkpoint.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use super::{Kind, Output};
+use super::Target;
 use crate::checkpoint::{FileMark, refusal};
 use crate::compression::Codec;
 use crate::sink::file::{StagedFile, cannot_write};
@@ -15,7 +14,7 @@ pub(crate) struct Kept {
     length: Option<u64>,
 }
 
-impl<W: Write> Output<W> {
+impl Target {
     /// `None` for a pipe, a device or a writer, which can take nothing back.
     pub(crate) fn keep(&self, bookmark: Option<&Bookmark>) -> Result<Option<Kept>, Error> {
         let Some(target) = self.file() else {
@@ -44,8 +43,8 @@ impl<W: Write> Output<W> {
 
     /// Makes all that has been written safe. A packed file's stream ends here, and another begins.
     pub(crate) fn mark(&mut self, is_closed: bool) -> Result<FileMark, Error> {
-        let unopened = Kind::Unopened(self.path());
-        let Kind::File { mut file, path, .. } = std::mem::replace(&mut self.0, unopened) else {
+        let unopened = Self::Unopened(self.path());
+        let Self::File { mut file, path, .. } = std::mem::replace(self, unopened) else {
             unreachable!("a kept output is a file, and is open");
         };
         if is_closed {
@@ -59,14 +58,14 @@ impl<W: Write> Output<W> {
     }
 
     fn path(&self) -> PathBuf {
-        match &self.0 {
-            Kind::Unopened(path) | Kind::File { path, .. } => path.clone(),
-            Kind::Stream(_) => unreachable!("a kept output is a file"),
+        match self {
+            Self::Unopened(path) | Self::File { path, .. } => path.clone(),
+            Self::Stream { .. } => unreachable!("a kept output is a file"),
         }
     }
 
     fn pack(&mut self, codec: Codec, file: StagedFile, path: PathBuf) -> Result<(), Error> {
-        self.0 = Kind::File {
+        *self = Self::File {
             file: Box::new(codec.pack(file)?),
             path,
             is_worth_keeping: true,

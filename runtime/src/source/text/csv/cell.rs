@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
-use std::num::ParseIntError;
 use std::str::FromStr;
 
 use serde::de::value::StrDeserializer;
@@ -85,17 +84,12 @@ impl<'a> Cell<'a> {
     }
 
     #[inline(always)]
-    fn integer<N: TryFrom<i64> + FromStr<Err = ParseIntError>>(self) -> Result<N, Fault> {
+    fn integer<N: Integer>(self) -> Result<N, Fault> {
         let cells = self.row.cells;
         match digits(cells.text.as_bytes(), cells.range(self.column)).map(N::try_from) {
             Some(Ok(number)) => Ok(number),
-            _ => self.rarer_integer(),
+            _ => N::read(self),
         }
-    }
-
-    #[inline(never)]
-    fn rarer_integer<N: FromStr<Err = ParseIntError>>(self) -> Result<N, Fault> {
-        Ok(self.notation().integer(&self.text()?)?)
     }
 
     #[inline(always)]
@@ -140,6 +134,24 @@ impl<'a> Cell<'a> {
         }
     }
 }
+
+/// Written out for each type, so that users do not compile it.
+trait Integer: TryFrom<i64> {
+    /// Reads a cell that is not just a few digits.
+    fn read(cell: Cell<'_>) -> Result<Self, Fault>;
+}
+
+macro_rules! integers {
+    ($($integer:ident)*) => {$(
+        impl Integer for $integer {
+            fn read(cell: Cell<'_>) -> Result<Self, Fault> {
+                Ok(cell.notation().integer(&cell.text()?)?)
+            }
+        }
+    )*};
+}
+
+integers!(i8 i16 i32 i64 i128 u8 u16 u32 u64 u128);
 
 macro_rules! numbers {
     ($($method:ident => $visit:ident($parse:ident),)*) => {$(

@@ -11,10 +11,11 @@ use super::index::Index;
 use super::row::{Binding, Row};
 use super::scan::{Cells, Scanner, Separator, unquote};
 use crate::Halt;
+use crate::outlined::Outlined;
 use crate::source::Rows;
 use crate::source::shape::is_like;
 use crate::source::text::batch::{BATCH, Batch, Stop, in_batches};
-use crate::source::text::format::{Checked, Decoder, excerpt};
+use crate::source::text::format::{Checked, Decoder, Framing, excerpt};
 
 /// What a file's header says.
 pub(super) struct Columns {
@@ -29,14 +30,14 @@ pub(super) struct Columns {
 }
 
 pub struct Table<T> {
-    columns: Columns,
+    columns: Outlined<Columns>,
     record: PhantomData<fn() -> T>,
 }
 
 impl<T> Table<T> {
     pub(super) fn new(columns: Columns) -> Self {
         Self {
-            columns,
+            columns: Outlined::new(columns),
             record: PhantomData,
         }
     }
@@ -153,9 +154,7 @@ impl Columns {
     }
 }
 
-impl<T: DeserializeOwned> Decoder for Table<T> {
-    type Item = T;
-
+impl<T> Framing for Table<T> {
     fn newline(&self) -> u8 {
         self.columns.newline
     }
@@ -169,10 +168,14 @@ impl<T: DeserializeOwned> Decoder for Table<T> {
             .is_unclosed()
             .then_some("a quote is never closed")
     }
+}
+
+impl<T: DeserializeOwned> Decoder for Table<T> {
+    type Item = T;
 
     #[inline(always)]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<T>) -> Result<(), Halt> {
-        let (columns, chunk) = (&self.columns, &Checked::new(text));
+        let (columns, chunk) = (&*self.columns, &Checked::new(text));
         let mut reader = Reader {
             chunk,
             columns,

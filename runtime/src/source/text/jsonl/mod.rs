@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::batch::{BATCH, Batch, Stop, in_batches};
-use super::format::{Checked, Decoder, Format, HAS_ZEROS, excerpt, first_newline};
+use super::format::{Checked, Decoder, Format, Framing, HAS_ZEROS, excerpt, first_newline};
 use super::lines::line_at;
 use super::{Anything, IntoInput, TextSource};
 use crate::source::Rows;
@@ -77,12 +77,14 @@ impl<T: DeserializeOwned> Format for Jsonl<T> {
     }
 }
 
-impl<T: DeserializeOwned> Decoder for Jsonl<T> {
-    type Item = T;
-
+impl<T> Framing for Jsonl<T> {
     fn newline(&self) -> u8 {
         self.newline
     }
+}
+
+impl<T: DeserializeOwned> Decoder for Jsonl<T> {
+    type Item = T;
 
     #[inline(always)]
     fn decode(&self, text: &[u8], rows: &mut impl Rows<T>) -> Result<(), Halt> {
