@@ -19,7 +19,7 @@ const SHORTEST_CHUNK: Duration = Duration::from_micros(100);
 const LONGEST_CHUNK: Duration = Duration::from_millis(3);
 /// A stage that asks for more records than this gains much by them, and its chunks may take longer.
 const LARGE: usize = 1 << 18;
-const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(20);
+const LONGEST_LARGE_CHUNK: Duration = Duration::from_millis(80);
 
 /// Whether pieces could earn their trial back, when so many records are to come.
 fn are_worth_a_trial(pieces: Pieces, direct: f64, to_come: f64) -> bool {
@@ -78,7 +78,7 @@ impl Pace {
         let (records, time) = self.last;
         let fitting = |span: Duration| {
             let fitting = records as f64 * span.div_duration_f64(time);
-            (fitting as usize).min(16 * records).max(1)
+            (fitting as usize).min(64 * records).max(1)
         };
         let largest = if self.in_pieces {
             largest_piece()

@@ -61,12 +61,19 @@ impl Index {
         unsafe { *self.words.get_unchecked((at & self.mask) as usize) }
     }
 
-    /// The slot in the first word for `hash`. With another hash there, or none, it is too large to be one.
+    /// The slot in the word `step` places from the first for `hash`. With another hash there, or none,
+    /// it is too large to be one.
     #[inline(always)]
-    pub(super) fn slot_near(&self, hash: u64) -> usize {
+    fn slot(&self, hash: u64, step: u32) -> u32 {
         // Written so, the high bits take one instruction.
         let hash = hash as u32;
-        (self.word(hash) ^ (hash ^ hash & self.mask)) as usize
+        self.word(hash.wrapping_add(step)) ^ (hash ^ hash & self.mask)
+    }
+
+    /// The slot in the first two words for `hash`, without a branch.
+    #[inline(always)]
+    pub(super) fn slot_near(&self, hash: u64) -> usize {
+        self.slot(hash, 0).min(self.slot(hash, 1)) as usize
     }
 
     /// The first step of `find`, less the check of the entry.
@@ -74,7 +81,7 @@ impl Index {
     pub(super) fn guess(&self, hash: u64) -> Result<usize, usize> {
         match self.word(hash as u32) {
             EMPTY => Err((hash as u32 & self.mask) as usize),
-            _ => Ok(self.slot_near(hash)),
+            _ => Ok(self.slot(hash, 0) as usize),
         }
     }
 

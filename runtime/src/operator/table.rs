@@ -232,10 +232,23 @@ impl<K: Key, V> Table<K, V> {
         &mut self,
         mut each: impl FnMut(&K, V) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.drain_ahead(
+            #[inline(always)]
+            |key, value, _| each(key, value),
+        )
+    }
+
+    /// As [`drain`](Self::drain). `each` also sees the entries that are still to come.
+    #[inline]
+    pub(crate) fn drain_ahead<E>(
+        &mut self,
+        mut each: impl FnMut(&K, V, &[(K, V)]) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.note_len();
         self.index.forget();
-        for (key, value) in self.entries.drain(..) {
-            each(&key, value)?;
+        let mut entries = self.entries.drain(..);
+        while let Some((key, value)) = entries.next() {
+            each(&key, value, entries.as_slice())?;
             if needs_drop::<K>() {
                 self.spare_keys.push(key);
             }

@@ -7,7 +7,9 @@ use crate::operator::Operator;
 /// thirds to take one by one.
 const POOR_RECORDS: usize = 8 * CACHED;
 /// Or over this many of one piece, whose tables then do not fit the cache.
-const MOST_ROWS: usize = 1 << 17;
+const MOST_ROWS: usize = 1 << 18;
+/// More than this many cost more each. They are not risked on one thread, or once it has been given up.
+const FEW_ROWS: usize = 1 << 14;
 const FIRST_CHUNK: usize = 4 * CACHED;
 /// A piece should have this many records for each part that it leaves them.
 const RECORDS_PER_PART: usize = 48;
@@ -21,6 +23,12 @@ const LARGEST_LISTED: usize = 96;
 /// The results of a piece may outgrow a chunk of the next stage so many times.
 const RESULT_CHUNKS: usize = 16;
 
+/// About how many keys there are, if `records` have shown `keys` of them.
+fn all_keys(keys: usize, records: usize) -> usize {
+    let unrepeated = (keys as f64 / records as f64).min(1.0);
+    (keys as f64 / (1.0 - unrepeated * unrepeated)) as usize
+}
+
 pub(super) struct Combining {
     may_combine: bool,
     /// Lists cannot be cut up for several partitions.
@@ -28,6 +36,7 @@ pub(super) struct Combining {
     /// Parts that are taken a table at a time cost little, unless they come from another core and
     /// each gives a result at once.
     counts_parts: bool,
+    most_rows: usize,
     /// The most records that a piece should leave the partitions.
     most_left: usize,
     /// How many pieces to scatter before combining is tried again, and how many the next time.
@@ -65,6 +74,10 @@ impl Combining {
         Self {
             may_combine: O::MAY_COMBINE && operator.combines() && is_worth_it,
             makes_lists: !O::MERGES_PARTS,
+            most_rows: match run.pool.threads() {
+                1 => FEW_ROWS,
+                _ => MOST_ROWS,
+            },
             counts_parts: run.pool.threads() > 1 && operator.overlap() == 1,
             most_left: if O::MERGES_PARTS {
                 usize::MAX
@@ -122,12 +135,13 @@ impl Combining {
         } else {
             rows
         };
-        let shrinks = cost * 3 <= records * 2 && rows <= MOST_ROWS;
-        // Records that meet their own key tell how many keys there are. A larger piece may do better.
-        let repeats = records.saturating_sub(cost);
-        let promises = records.saturating_mul(records) <= repeats.saturating_mul(2 * MOST_ROWS);
+        let shrinks =
+            cost * 3 <= records * 2 && rows <= self.most_rows.min(FEW_ROWS.max(records / 4));
+        // A larger piece may do better.
+        let promises = all_keys(cost, records) <= self.most_rows;
         if shrinks || promises {
-            self.to_shrink = (rows * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);
+            self.to_shrink =
+                (all_keys(rows, records) * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);
         }
         if shrinks {
             (self.poor_records, self.pause) = (0, 0);
@@ -141,6 +155,7 @@ impl Combining {
 
     fn longer_pause(&mut self) -> usize {
         self.to_shrink = self.to_shrink.min(4 * FIRST_CHUNK);
+        self.most_rows = FEW_ROWS;
         let longer = (self.next_pause * 4).min(1 << 12);
         std::mem::replace(&mut self.next_pause, longer)
     }

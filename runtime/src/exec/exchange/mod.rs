@@ -114,6 +114,14 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .sum()
     }
 
+    fn due(&self) -> Timestamp {
+        let dues = self
+            .partitions
+            .iter()
+            .map(|partition| self.shared.operator.due(&partition.state));
+        dues.fold(Timestamp::MAX, Ord::min)
+    }
+
     fn fresh_piece(&mut self) -> Piece<B, K, O, D::Piece> {
         self.spare
             .pop()
@@ -200,6 +208,14 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
 
     #[inline(never)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
+        let operator = &self.shared.operator;
+        if watermark == Timestamp::MAX
+            && self.partitions.len() > 1
+            && operator.overlap() > 1
+            && operator.combines()
+        {
+            self.fire_gradually(origin)?;
+        }
         self.push(
             (),
             |direct, ()| Push::<T>::watermark(direct, watermark, origin),
@@ -266,13 +282,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
                     self.repartition(count);
                 }
             }
-            Signal::Due(due) => {
-                *due = self
-                    .partitions
-                    .iter()
-                    .map(|partition| self.shared.operator.due(&partition.state))
-                    .fold(*due, Ord::min);
-            }
+            Signal::Due(due) => *due = self.due().min(*due),
             _ => {}
         }
         self.down.signal(signal)

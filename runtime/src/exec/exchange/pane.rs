@@ -9,7 +9,7 @@ use crate::Timestamp;
 use crate::aggregate::Arrival;
 use crate::flow::Flow;
 use crate::hints::{fetch, fetch_to_write};
-use crate::operator::{Key, Operator, Output, Table};
+use crate::operator::{Key, Operator, Output, Soon, Table};
 use crate::radix::Groups;
 
 pub(super) const NO_PANE: u64 = u64::MAX;
@@ -200,8 +200,23 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
     ) -> Flow {
         if O::MERGES_PARTS {
             // `hand_over` has added the base.
-            return self.drain(0, |key, part, first| {
-                operator.part(state, key, part, first, out)
+            let (time, mut records, is_large) =
+                (self.time, self.records, operator.len(state) > Soon::FROM);
+            return self.parts.drain_ahead(|key, (position, part), coming| {
+                if is_large {
+                    Soon::among(
+                        coming,
+                        #[inline(always)]
+                        |(key, _), when| operator.foresee(state, key, time, when),
+                    );
+                }
+                operator.part(
+                    state,
+                    key,
+                    (part, std::mem::take(&mut records)),
+                    Arrival { time, position },
+                    out,
+                )
             });
         }
         for (place, (slot, value)) in self.list.drain(..).enumerate() {

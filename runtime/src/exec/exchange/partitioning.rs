@@ -26,8 +26,8 @@ const BYTE_NANOS: f64 = 0.125;
 /// How long the operator is timed before it is judged. That should take in a few firings.
 const SAMPLE: Duration = Duration::from_millis(4);
 
-/// With so little [to come](Run::to_come), moving the state would not be earned back.
-const NEARLY_OVER: f64 = 0.125;
+/// What it costs to move a piece of state to another partition.
+const MOVE_NANOS: f64 = 150.0;
 
 /// What some pieces cost with one partition.
 #[derive(Default)]
@@ -55,10 +55,12 @@ pub(super) struct Partitioning {
     /// How many it has had in all.
     records: usize,
     is_heavy: bool,
+    /// Whether a sample has been completed.
+    is_judged: bool,
     /// Whether the last sample found the one partition to be the bottleneck.
     seemed_slow: bool,
-    /// And whether that is to be acted on.
-    is_slow: bool,
+    /// If that is to be acted on, the nanoseconds that several would save on each record.
+    gain: Option<f64>,
     /// Whether pieces combine, given one partition. That shares the work out at less cost.
     pieces_combine: bool,
 }
@@ -79,8 +81,9 @@ impl Partitioning {
             sample: Sample::default(),
             direct: (0, Duration::ZERO),
             is_heavy: false,
+            is_judged: false,
             seemed_slow: false,
-            is_slow: false,
+            gain: None,
             pieces_combine: false,
         }
     }
@@ -99,8 +102,9 @@ impl Partitioning {
         count > 1
             || (self.has_keys
                 && run.pool.threads() > 1
+                && (self.seemed_slow && self.gain.is_none() || !self.is_judged)
                 && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos)
-            || state() > CACHED_STATE / if self.emits_at_once { 8 } else { 4 }
+            || state() > CACHED_STATE / if self.emits_at_once { 1 } else { 4 }
     }
 
     /// What a record costs on its way through a piece.
@@ -121,7 +125,7 @@ impl Partitioning {
     pub(super) fn note(&mut self, records: usize, pieces_combine: bool) {
         self.records += records;
         if pieces_combine && !self.pieces_combine && !self.is_heavy {
-            (self.sample, self.is_slow) = (Sample::default(), false);
+            (self.sample, self.gain) = (Sample::default(), None);
         }
         self.pieces_combine = pieces_combine;
     }
@@ -151,17 +155,17 @@ impl Partitioning {
                 parallel,
                 ..
             } = std::mem::take(&mut self.sample);
+            self.is_judged = true;
             let apart =
                 (parallel.as_nanos() as f64 + results as f64 * self.result_nanos) / records as f64;
-            let seems_slow = (apart + serial + RECORD_NANOS + self.bulk_nanos)
-                / (run.pool.threads() as f64)
-                < 0.95 * serial;
+            let shared =
+                (apart + serial + RECORD_NANOS + self.bulk_nanos) / run.pool.threads() as f64;
+            let seems_slow = shared < 0.95 * serial;
             // Giving up on pieces that combine is for good, so one stall must not bring it about.
             let is_sure = std::mem::replace(&mut self.seemed_slow, seems_slow)
                 || !self.pieces_combine
                 || self.is_heavy;
-            self.is_slow =
-                seems_slow && is_sure && (self.is_heavy || run.to_come.get() > NEARLY_OVER);
+            self.gain = (seems_slow && is_sure).then_some(serial - shared);
         }
     }
 
@@ -190,8 +194,15 @@ impl Partitioning {
         state > CACHED_STATE || (state > CACHED_STATE / 4 && state > self.records / 5 * 4)
     }
 
+    /// Whether the rest of the input would make up for moving the state to several partitions.
+    fn earns_move(&self, state: impl Fn() -> usize, run: &Run) -> bool {
+        let to_come = self.records as f64 * run.to_come.get();
+        self.gain
+            .is_some_and(|gain| gain * to_come > state() as f64 * MOVE_NANOS)
+    }
+
     /// How many partitions there should be, when there are `count` with `state` pieces of state.
-    pub(super) fn wanted(&self, count: usize, state: impl FnOnce() -> usize, run: &Run) -> usize {
+    pub(super) fn wanted(&self, count: usize, state: impl Fn() -> usize, run: &Run) -> usize {
         let threads = run.pool.threads();
         match run.tuning.partitions {
             Some(forced) => forced.max(1),
@@ -199,10 +210,10 @@ impl Partitioning {
             None if !self.emits_at_once && self.outgrows_cache(state() / self.overlap) => {
                 MANY_PARTITIONS.max(2 * threads)
             }
-            None if count == 1 && self.is_slow && threads > 1 => {
+            None if count == 1 && threads > 1 && self.earns_move(&state, run) => {
                 threads * if self.is_heavy { 8 } else { 1 }
             }
-            None if self.pieces_combine && !self.is_slow => 1,
+            None if self.pieces_combine && self.gain.is_none() => 1,
             None => count,
         }
     }

@@ -15,6 +15,7 @@ use crate::Timestamp;
 use crate::exec::{CACHED, Downstream};
 use crate::flow::{Flow, Halt};
 use crate::operator::{Key, Operator};
+use crate::place::Origin;
 
 /// The fewest rows that are worth a round of the partitions, and the most bytes of rows that may
 /// wait for one.
@@ -37,6 +38,8 @@ pub(super) struct Waiting<P> {
     trail: Trail,
     /// What a row, or a piece of state when something fires, cost in the last round.
     nanos_per_unit: f64,
+    /// How many results the last round gave.
+    last_results: usize,
 }
 
 impl<P> Waiting<P> {
@@ -47,6 +50,7 @@ impl<P> Waiting<P> {
             enough_rows: CACHED,
             trail: Trail::default(),
             nanos_per_unit: PARALLEL_NANOS,
+            last_results: 0,
         }
     }
 }
@@ -97,8 +101,34 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     /// Feeds the partitions all that waits. After a halt the rest of it is dropped.
-    #[inline(never)]
     pub(super) fn round(&mut self) -> Flow {
+        // Parts are passed on to an operator, which needs even the coarse steps.
+        self.take_round(self.shared.forwards_watermarks || O::PASSES_PARTS_ON)
+    }
+
+    /// Before the last watermark: fires the windows a few at a time. If they share their state, their
+    /// results would take many times its memory. No later stage sees these watermarks.
+    #[inline(never)]
+    pub(super) fn fire_gradually(&mut self, origin: Origin) -> Flow {
+        self.round()?;
+        let mut stride: i64 = 0;
+        loop {
+            let watermark = self.due().max(self.watermark.plus(1)).plus(stride);
+            if watermark == Timestamp::MAX {
+                return Ok(());
+            }
+            self.open.contents.watermark = watermark;
+            self.open.contents.step(&self.shared, origin);
+            self.take_round(false)?;
+            stride = match self.waiting.last_results < FEWEST_ROWS {
+                true => stride.saturating_mul(2).max(1),
+                false => stride / 2,
+            };
+        }
+    }
+
+    #[inline(never)]
+    fn take_round(&mut self, forwards_watermarks: bool) -> Flow {
         self.enqueue_open();
         if self.waiting.pieces.is_empty() {
             return Ok(());
@@ -117,7 +147,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         let flow = if self.partitions.len() == 1 {
             self.feed_one()
         } else {
-            self.feed_all()
+            self.feed_all(forwards_watermarks)
         };
         for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
             let (was_combining, parts) = (piece.is_combining, piece.contents.parts());
@@ -203,16 +233,20 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     #[inline(never)]
-    fn feed_all(&mut self) -> Flow {
+    fn feed_all(&mut self, forwards_watermarks: bool) -> Flow {
         let failure = self.run_partitions()?;
         self.books.watermark = self.watermark;
+        self.waiting.last_results = self
+            .partitions
+            .iter()
+            .map(|partition| partition.results.len())
+            .sum();
         let mut output = Stretch::new(
             self.partitions
                 .iter_mut()
                 .map(|partition| &mut partition.results),
             &self.waiting.trail,
-            // Parts are passed on to an operator, which needs even the coarse steps.
-            self.shared.forwards_watermarks || O::PASSES_PARTS_ON,
+            forwards_watermarks,
         );
         if let Some((turn, _)) = failure {
             output = output.split_through(turn);

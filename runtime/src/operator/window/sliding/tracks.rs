@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::Timestamp;
 use crate::aggregate::Overflow;
 use crate::flow::Flow;
+use crate::hints::fetch;
 use crate::operator::window::frames::Frames;
 use crate::operator::{Key, Reducer, Soon, Table};
 use crate::radix::sort_pairs;
@@ -65,6 +66,16 @@ fn add<R: Reducer>(reducer: &R, total: &mut Option<R::Acc>, part: &R::Acc) -> Re
         None => *total = Some(reducer.copy(part)),
     }
     Ok(())
+}
+
+/// Starts loading the key of a part that is soon to come.
+#[inline(always)]
+fn foresee<E, P>(keys: &[E], part: Option<&(u32, P)>) {
+    if let Some(&(slot, _)) = part {
+        let key = keys.as_ptr().wrapping_add(slot as usize);
+        fetch(key);
+        fetch(key.wrapping_add(1).wrapping_byte_sub(1));
+    }
 }
 
 impl<A> Totals<A> {
@@ -146,6 +157,7 @@ impl<K: Key, A> Tracks<K, A> {
         let (keys, mut places) = (self.table.slots(), parts.iter_mut());
         open.close(index, |_, _, part| {
             let (slot, place) = places.next().expect("each key has been given one");
+            foresee(keys, places.as_slice().get(Soon::Later as usize));
             let (_, (_, totals)) = &mut keys[*slot as usize];
             totals.newest = start;
             if let Err(overflow) = add(reducer, &mut totals.newer, place.insert(part)) {
@@ -185,15 +197,19 @@ impl<K: Key, A> Tracks<K, A> {
     #[inline(never)]
     pub(super) fn flip(&mut self, reducer: &impl Reducer<Acc = A>) {
         let keys = self.table.slots();
-        for (slot, part) in self.panes.iter_mut().rev().flat_map(|(_, parts)| parts) {
-            let (_, (_, totals)) = &mut keys[*slot as usize];
-            totals.newer = None;
-            std::mem::swap(part, &mut totals.older);
-            if let Some(Err(overflow)) = part
-                .as_ref()
-                .map(|after| add(reducer, &mut totals.older, after))
-            {
-                self.overflows.push((*slot as usize, overflow));
+        for (_, parts) in self.panes.iter_mut().rev() {
+            let mut parts = parts.iter_mut();
+            while let Some((slot, part)) = parts.next() {
+                foresee(keys, parts.as_slice().get(Soon::Later as usize));
+                let (_, (_, totals)) = &mut keys[*slot as usize];
+                totals.newer = None;
+                std::mem::swap(part, &mut totals.older);
+                if let Some(Err(overflow)) = part
+                    .as_ref()
+                    .map(|after| add(reducer, &mut totals.older, after))
+                {
+                    self.overflows.push((*slot as usize, overflow));
+                }
             }
         }
     }
