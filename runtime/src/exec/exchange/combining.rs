@@ -10,6 +10,7 @@ const POOR_RECORDS: usize = 8 * CACHED;
 const MOST_ROWS: usize = 1 << 18;
 /// More than this many cost more each. They are not risked on one thread, or once it has been given up.
 const FEW_ROWS: usize = 1 << 14;
+const TINY_PANE: usize = 256;
 const FIRST_CHUNK: usize = 4 * CACHED;
 /// A piece should have this many records for each part that it leaves them.
 const RECORDS_PER_PART: usize = 48;
@@ -33,9 +34,9 @@ pub(super) struct Combining {
     may_combine: bool,
     /// Lists cannot be cut up for several partitions.
     makes_lists: bool,
-    /// Parts that are taken a table at a time cost little, unless they come from another core and
-    /// each gives a result at once.
-    counts_parts: bool,
+    is_alone: bool,
+    /// Whether each part gives its result at once.
+    parts_are_results: bool,
     most_rows: usize,
     /// The most records that a piece should leave the partitions.
     most_left: usize,
@@ -78,7 +79,8 @@ impl Combining {
                 1 => FEW_ROWS,
                 _ => MOST_ROWS,
             },
-            counts_parts: run.pool.threads() > 1 && operator.overlap() == 1,
+            is_alone: run.pool.threads() == 1,
+            parts_are_results: operator.overlap() == 1,
             most_left: if O::MERGES_PARTS {
                 usize::MAX
             } else {
@@ -127,10 +129,12 @@ impl Combining {
         is_wanted && self.can_combine(has_one_partition)
     }
 
-    /// Notes that a piece of `records` that combined has made `parts`, and has left the partitions
-    /// `rows` to take one by one.
-    pub(super) fn combined(&mut self, records: usize, parts: usize, rows: usize) {
-        let cost = if self.counts_parts {
+    /// Notes that a piece of `records` that combined has made `parts` between `steps` watermarks, and has left
+    /// the partitions `rows` to take one by one.
+    pub(super) fn combined(&mut self, records: usize, [parts, steps]: [usize; 2], rows: usize) {
+        // Results that wait in a piece cost more than they save, unless tiny windows stay on one core.
+        let are_tiny = self.is_alone && parts <= TINY_PANE * steps;
+        let cost = if self.parts_are_results && !are_tiny {
             rows.max(parts)
         } else {
             rows

@@ -101,9 +101,10 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         }
     }
 
-    /// How many rows and parts have been made.
-    pub(super) fn parts(&self) -> usize {
-        self.len as usize - self.trail.steps.len()
+    /// How many rows and parts have been made, and how many steps.
+    pub(super) fn counts(&self) -> [usize; 2] {
+        let steps = self.trail.steps.len();
+        [self.len as usize - steps, steps]
     }
 
     /// Makes them ready for another chunk, once the lanes have been drained. Returns how many rows

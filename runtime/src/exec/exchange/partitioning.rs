@@ -156,10 +156,14 @@ impl Partitioning {
                 ..
             } = std::mem::take(&mut self.sample);
             self.is_judged = true;
-            let work = parallel.as_nanos() as f64 / records as f64 + serial + RECORD_NANOS + self.bulk_nanos;
-// The results may have to be put in order by one thread.
-let shared = work / run.pool.threads() as f64 + results as f64 * self.result_nanos / records as f64;
-let seems_slow = shared < 0.95 * serial;
+            let work = parallel.as_nanos() as f64 / records as f64
+                + serial
+                + RECORD_NANOS
+                + self.bulk_nanos;
+            // The results may have to be put in order by one thread.
+            let shared = work / run.pool.threads() as f64
+                + results as f64 * self.result_nanos / records as f64;
+            let seems_slow = shared < 0.95 * serial;
             // Giving up on pieces that combine is for good, so one stall must not bring it about.
             let is_sure = std::mem::replace(&mut self.seemed_slow, seems_slow)
                 || !self.pieces_combine

@@ -150,10 +150,10 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             self.feed_all(forwards_watermarks)
         };
         for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
-            let (was_combining, parts) = (piece.is_combining, piece.contents.parts());
+            let (was_combining, counts) = (piece.is_combining, piece.contents.counts());
             let fed = piece.reset();
             if O::MAY_COMBINE && was_combining {
-                self.combining.combined(records, parts, fed);
+                self.combining.combined(records, counts, fed);
             }
             self.spare.push(piece);
         }
@@ -209,7 +209,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
                 feed.out.fired = Some((after, fired.results));
                 // Parts that were left to the partition would have given results in a longer piece.
                 let results = if fired.count > 0 {
-                    fired.count.max(contents.parts())
+                    fired.count.max(contents.counts()[0])
                 } else {
                     0
                 };
