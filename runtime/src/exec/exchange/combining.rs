@@ -1,5 +1,7 @@
 //! When pieces combine, and how large they are then. Neither changes the output.
 
+use std::mem::needs_drop;
+
 use crate::exec::{Ahead, Appetite, CACHED, Run, Strategy};
 use crate::operator::Operator;
 
@@ -8,9 +10,11 @@ use crate::operator::Operator;
 const POOR_RECORDS: usize = 8 * CACHED;
 /// Or over this many of one piece, whose tables then do not fit the cache.
 const MOST_ROWS: usize = 1 << 18;
-/// More than this many cost more each. They are not risked on one thread, or once it has been given up.
-const FEW_ROWS: usize = 1 << 14;
-const TINY_PANE: usize = 256;
+/// More than this many cost more each. They are not risked on one thread, for parts that own memory, or
+/// once it has been given up.
+const FEW_ROWS: usize = 1 << 15;
+/// A pane costs a partition about as much as this many rows.
+const ROWS_IN_A_PANE: usize = 16;
 const FIRST_CHUNK: usize = 4 * CACHED;
 /// A piece should have this many records for each part that it leaves them.
 const RECORDS_PER_PART: usize = 48;
@@ -24,6 +28,20 @@ const LARGEST_LISTED: usize = 96;
 /// The results of a piece may outgrow a chunk of the next stage so many times.
 const RESULT_CHUNKS: usize = 16;
 
+/// What a piece has made of its records.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Load {
+    pub(super) records: usize,
+    pub(super) parts: usize,
+    pub(super) panes: usize,
+    /// Those of the panes that it has fired itself.
+    pub(super) results: usize,
+    /// The rows and parts that the partitions had to take one by one.
+    pub(super) rows: usize,
+    /// The panes that it did not fire itself.
+    pub(super) panes_left: usize,
+}
+
 /// About how many keys there are, if `records` have shown `keys` of them.
 fn all_keys(keys: usize, records: usize) -> usize {
     let unrepeated = (keys as f64 / records as f64).min(1.0);
@@ -34,7 +52,7 @@ pub(super) struct Combining {
     may_combine: bool,
     /// Lists cannot be cut up for several partitions.
     makes_lists: bool,
-    is_alone: bool,
+
     /// Whether each part gives its result at once.
     parts_are_results: bool,
     most_rows: usize,
@@ -75,11 +93,12 @@ impl Combining {
         Self {
             may_combine: O::MAY_COMBINE && operator.combines() && is_worth_it,
             makes_lists: !O::MERGES_PARTS,
-            most_rows: match run.pool.threads() {
-                1 => FEW_ROWS,
-                _ => MOST_ROWS,
+            most_rows: if run.pool.threads() == 1 || needs_drop::<O::Part>() {
+                FEW_ROWS
+            } else {
+                MOST_ROWS
             },
-            is_alone: run.pool.threads() == 1,
+
             parts_are_results: operator.overlap() == 1,
             most_left: if O::MERGES_PARTS {
                 usize::MAX
@@ -129,13 +148,14 @@ impl Combining {
         is_wanted && self.can_combine(has_one_partition)
     }
 
-    /// Notes that a piece of `records` that combined has made `parts` between `steps` watermarks, and has left
-    /// the partitions `rows` to take one by one.
-    pub(super) fn combined(&mut self, records: usize, [parts, steps]: [usize; 2], rows: usize) {
-        // Results that wait in a piece cost more than they save, unless tiny windows stay on one core.
-        let are_tiny = self.is_alone && parts <= TINY_PANE * steps;
-        let cost = if self.parts_are_results && !are_tiny {
-            rows.max(parts)
+    /// Notes that a piece has combined.
+    pub(super) fn combined(&mut self, load: Load) {
+        self.limit_results(load);
+        let records = load.records;
+        let rows = load.rows + ROWS_IN_A_PANE * load.panes_left;
+        // Results that wait in a piece cost more than it saves.
+        let cost = if self.parts_are_results {
+            rows.max(load.parts)
         } else {
             rows
         };
@@ -164,10 +184,13 @@ impl Combining {
         std::mem::replace(&mut self.next_pause, longer)
     }
 
-    /// Notes that a piece of `records` has made `results` itself.
-    pub(super) fn fired(&mut self, records: usize, results: usize) {
-        if let Some(most) = self.most_results.filter(|_| results > 0) {
-            self.largest_chunk = records.saturating_mul(most) / results;
+    fn limit_results(&mut self, load: Load) {
+        // If a piece spans several panes, a longer one would have a result for each part.
+        if let Some(most) = self
+            .most_results
+            .filter(|_| load.results > 0 || load.panes > 2)
+        {
+            self.largest_chunk = load.records.saturating_mul(most) / load.results.max(load.parts);
         }
     }
 

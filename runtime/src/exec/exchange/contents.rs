@@ -5,6 +5,7 @@ use std::mem::{needs_drop, take};
 
 use super::Shared;
 use super::combiner::Combiner;
+use super::combining::Load;
 use super::pane::{self, Pane};
 use super::trail::{Step, Trail};
 use crate::Timestamp;
@@ -14,8 +15,6 @@ use crate::place::Origin;
 
 /// How many keys the dictionary keeps from one use to the next.
 const KEYS_KEPT: usize = 1 << 15;
-/// A pane costs a partition about as much as this many rows.
-const ROWS_IN_A_PANE: usize = 16;
 
 /// A key that owns memory is cloned once, into the piece's dictionary. Any other is in its row.
 pub(super) enum RowKey<K> {
@@ -79,6 +78,8 @@ pub(super) struct Contents<K, O: Operator<K>> {
     pub(super) trail: Trail,
     /// How many positions it has used.
     pub(super) len: u32,
+    /// How many panes it has opened.
+    panes: usize,
     pub(super) watermark: Timestamp,
     /// Lower watermarks get no step, unless a record may be late by one of them.
     pub(super) next_step: Timestamp,
@@ -96,26 +97,26 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
             dictionary: Table::default(),
             trail: Trail::default(),
             len: 0,
+            panes: 0,
             watermark: Timestamp::MIN,
             next_step: Timestamp::MIN,
         }
     }
 
-    /// How many rows and parts have been made, and how many steps.
-    pub(super) fn counts(&self) -> [usize; 2] {
-        let steps = self.trail.steps.len();
-        [self.len as usize - steps, steps]
-    }
-
-    /// Makes them ready for another chunk, once the lanes have been drained. Returns how many rows
-    /// and parts the partitions took one by one.
-    pub(super) fn reset(&mut self, mut combiner: Option<&mut Combiner<K, O>>) -> usize {
+    /// Makes them ready for another chunk, once the lanes have been drained.
+    pub(super) fn reset(&mut self, mut combiner: Option<&mut Combiner<K, O>>) -> Load {
         if self.dictionary.len() > KEYS_KEPT {
             let Ok(()) = self.dictionary.drain::<Infallible>(|_, ()| Ok(()));
         }
-        let mut fed = 0;
+        let mut load = Load {
+            parts: self.len as usize - self.trail.steps.len(),
+            panes: take(&mut self.panes),
+            rows: 0,
+            ..Load::default()
+        };
         for lane in &mut self.lanes {
-            fed += take(&mut lane.fed) + ROWS_IN_A_PANE * lane.panes.len();
+            load.rows += take(&mut lane.fed);
+            load.panes_left += lane.panes.len();
 
             if let Some(combiner) = &mut combiner {
                 combiner.recycle(lane.panes.drain(..));
@@ -123,7 +124,7 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         }
         self.trail.clear();
         (self.len, self.watermark, self.next_step) = (0, Timestamp::MIN, Timestamp::MIN);
-        fed
+        load
     }
 
     #[inline(always)]
@@ -195,6 +196,7 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         if !combiner.open(shared, time, self.len) {
             return Err(self.seat(key, time, origin));
         }
+        self.panes += 1;
         self.trail.note_row(self.len.into(), origin);
         let operator = &shared.operator;
         let (pane, state) = combiner.pane(operator.pane(time));

@@ -25,19 +25,42 @@ const PROMISING_NANOS: f64 = 9.0;
 const BYTE_NANOS: f64 = 0.125;
 /// How long the operator is timed before it is judged. That should take in a few firings.
 const SAMPLE: Duration = Duration::from_millis(4);
-
 /// What it costs to move a piece of state to another partition.
 const MOVE_NANOS: f64 = 150.0;
 
-/// What some pieces cost with one partition.
+/// What some pieces have cost.
 #[derive(Default)]
 pub(super) struct Sample {
     pub(super) records: usize,
     pub(super) results: usize,
     /// To fill them.
     pub(super) parallel: Duration,
-    /// For the partition, and all that follows it.
+    /// For the partitions, and all that follows them.
     pub(super) serial: Duration,
+}
+
+impl Sample {
+    fn add(&mut self, other: Self) {
+        self.records += other.records;
+        self.results += other.results;
+        self.parallel += other.parallel;
+        self.serial += other.serial;
+    }
+
+    fn each(&self, time: Duration) -> f64 {
+        time.as_nanos() as f64 / self.records.max(1) as f64
+    }
+}
+
+/// The nanoseconds that a record costs one partition, and should cost several.
+#[derive(Clone, Copy)]
+struct Forecast {
+    alone: f64,
+    shared: f64,
+    /// For each record.
+    results: f64,
+    /// How large the state was.
+    state: usize,
 }
 
 pub(super) struct Partitioning {
@@ -59,8 +82,8 @@ pub(super) struct Partitioning {
     is_judged: bool,
     /// Whether the last sample found the one partition to be the bottleneck.
     seemed_slow: bool,
-    /// If that is to be acted on, the nanoseconds that several would save on each record.
-    gain: Option<f64>,
+    /// Set if that is to be acted on.
+    forecast: Option<Forecast>,
     /// Whether pieces combine, given one partition. That shares the work out at less cost.
     pieces_combine: bool,
 }
@@ -83,7 +106,8 @@ impl Partitioning {
             is_heavy: false,
             is_judged: false,
             seemed_slow: false,
-            gain: None,
+            forecast: None,
+
             pieces_combine: false,
         }
     }
@@ -99,11 +123,12 @@ impl Partitioning {
         state: impl FnOnce() -> usize,
         run: &Run,
     ) -> bool {
+        let awaits_verdict = !self.is_judged || (self.seemed_slow && self.forecast.is_none());
+        let is_promising = self.has_keys
+            && run.pool.threads() > 1
+            && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos;
         count > 1
-            || (self.has_keys
-                && run.pool.threads() > 1
-                && (self.seemed_slow && self.gain.is_none() || !self.is_judged)
-                && self.serial_nanos() > PROMISING_NANOS + self.bulk_nanos)
+            || (is_promising && awaits_verdict)
             || state() > CACHED_STATE / if self.emits_at_once { 1 } else { 4 }
     }
 
@@ -125,21 +150,24 @@ impl Partitioning {
     pub(super) fn note(&mut self, records: usize, pieces_combine: bool) {
         self.records += records;
         if pieces_combine && !self.pieces_combine && !self.is_heavy {
-            (self.sample, self.gain) = (Sample::default(), None);
+            (self.sample, self.forecast) = (Sample::default(), None);
         }
         self.pieces_combine = pieces_combine;
     }
 
-    /// Notes a round of the one partition.
-    pub(super) fn fed_one(&mut self, round: Sample, run: &Run) {
+    /// Notes a round of `count` partitions, which have `state` pieces of state.
+    pub(super) fn fed(&mut self, round: Sample, count: usize, state: usize, run: &Run) {
         if self.overlap > 1 && round.results > CACHED_STATE / 4 {
             self.result_nanos = COSTLY_RESULT_NANOS;
         }
-        let sample = &mut self.sample;
-        sample.records += round.records;
-        sample.results += round.results;
-        sample.parallel += round.parallel;
-        sample.serial += round.serial;
+        self.sample.add(round);
+        match count {
+            1 => self.judge_one(state, run),
+            _ => self.judge_several(state, run),
+        }
+    }
+
+    fn judge_one(&mut self, state: usize, run: &Run) {
         let serial = self.serial_nanos();
         self.is_heavy = serial > HEAVY_NANOS;
         let enough = match (self.is_heavy, self.pieces_combine) {
@@ -149,26 +177,41 @@ impl Partitioning {
             _ => SAMPLE,
         };
         if self.sample.serial >= enough {
-            let Sample {
-                records,
-                results,
-                parallel,
-                ..
-            } = std::mem::take(&mut self.sample);
+            let sample = std::mem::take(&mut self.sample);
             self.is_judged = true;
-            let work = parallel.as_nanos() as f64 / records as f64
-                + serial
-                + RECORD_NANOS
-                + self.bulk_nanos;
+            let work = sample.each(sample.parallel) + serial + RECORD_NANOS + self.bulk_nanos;
+            let results = sample.results as f64 / sample.records as f64;
             // The results may have to be put in order by one thread.
-            let shared = work / run.pool.threads() as f64
-                + results as f64 * self.result_nanos / records as f64;
+            let shared = work / run.pool.threads() as f64 + results * self.result_nanos;
             let seems_slow = shared < 0.95 * serial;
-            // Giving up on pieces that combine is for good, so one stall must not bring it about.
+            // Giving up on pieces that combine may be for good, so one stall must not bring it about.
             let is_sure = std::mem::replace(&mut self.seemed_slow, seems_slow)
                 || !self.pieces_combine
                 || self.is_heavy;
-            self.gain = (seems_slow && is_sure).then_some(serial - shared);
+            self.forecast = (seems_slow && is_sure).then_some(Forecast {
+                alone: serial,
+                shared,
+                results,
+                state,
+            });
+        }
+    }
+
+    /// If they are slower than the one was, it gets the state back.
+    fn judge_several(&mut self, state: usize, run: &Run) {
+        if self.sample.serial < SAMPLE * 3 {
+            return;
+        }
+        let sample = std::mem::take(&mut self.sample);
+        let shared = sample.each(sample.serial + sample.parallel / run.pool.threads() as u32);
+        // Samples of a stage that fires in bursts, or whose state grows, cannot be compared.
+        let is_refuted = |forecast: &mut Forecast| {
+            forecast.results > 0.25
+                && state <= CACHED.max(forecast.state / 2 * 3)
+                && shared > forecast.alone
+        };
+        if let Some(forecast) = self.forecast.take_if(is_refuted) {
+            self.result_nanos += (shared - forecast.shared) / forecast.results;
         }
     }
 
@@ -184,11 +227,10 @@ impl Partitioning {
     /// What a record costs the one partition. Rows from another core may cost it more than the
     /// direct way does in all.
     fn serial_nanos(&self) -> f64 {
-        let each = |records: usize, time: Duration| time.as_nanos() as f64 / records.max(1) as f64;
-        let from_pieces = each(self.sample.records, self.sample.serial);
+        let from_pieces = self.sample.each(self.sample.serial);
         match self.direct {
             (0, _) => from_pieces,
-            (records, time) => from_pieces.min(each(records, time)),
+            (records, time) => from_pieces.min(time.as_nanos() as f64 / records as f64),
         }
     }
 
@@ -198,14 +240,15 @@ impl Partitioning {
     }
 
     /// Whether the rest of the input would make up for moving the state to several partitions.
-    fn earns_move(&self, state: impl Fn() -> usize, run: &Run) -> bool {
+    fn earns_move(&self, run: &Run) -> bool {
         let to_come = self.records as f64 * run.to_come.get();
-        self.gain
-            .is_some_and(|gain| gain * to_come > state() as f64 * MOVE_NANOS)
+        self.forecast.is_some_and(|forecast| {
+            (forecast.alone - forecast.shared) * to_come > forecast.state as f64 * MOVE_NANOS
+        })
     }
 
     /// How many partitions there should be, when there are `count` with `state` pieces of state.
-    pub(super) fn wanted(&self, count: usize, state: impl Fn() -> usize, run: &Run) -> usize {
+    pub(super) fn wanted(&self, count: usize, state: impl FnOnce() -> usize, run: &Run) -> usize {
         let threads = run.pool.threads();
         match run.tuning.partitions {
             Some(forced) => forced.max(1),
@@ -213,10 +256,10 @@ impl Partitioning {
             None if !self.emits_at_once && self.outgrows_cache(state() / self.overlap) => {
                 MANY_PARTITIONS.max(2 * threads)
             }
-            None if count == 1 && threads > 1 && self.earns_move(&state, run) => {
+            None if count == 1 && threads > 1 && self.earns_move(run) => {
                 threads * if self.is_heavy { 8 } else { 1 }
             }
-            None if self.pieces_combine && self.gain.is_none() => 1,
+            None if self.forecast.is_none() => 1,
             None => count,
         }
     }

@@ -4,11 +4,12 @@
 //! records into panes. The results of the panes that it fires itself go into a piece of the next
 //! stage, of type `P`.
 
-use std::mem::needs_drop;
+use std::mem::{needs_drop, take};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::combiner::Combiner;
+use super::combining::Load;
 use super::contents::Contents;
 use super::key_by::copy_key;
 use super::outlet::{Books, Outlet};
@@ -32,6 +33,8 @@ pub struct Piece<B, K, O: Operator<K>, P> {
     pub(super) fired: Option<Fired<K, P>>,
     /// About how many records its chunk had, before any filter.
     pub(super) records: usize,
+    /// How many it has made itself.
+    results: usize,
     started: Option<Instant>,
     /// How long it took to fill.
     pub(super) time: Duration,
@@ -40,7 +43,7 @@ pub struct Piece<B, K, O: Operator<K>, P> {
 /// The results of the panes that a piece fires.
 pub(super) struct Fired<K, P> {
     pub(super) results: P,
-    pub(super) count: usize,
+    count: usize,
     /// The position of the step that they follow.
     pub(super) after: Option<u32>,
     pub(super) books: Books<K>,
@@ -69,16 +72,21 @@ impl<B, K: Key, O: Operator<K>, P> Piece<B, K, O, P> {
             is_combining: false,
             fired: None,
             records: 0,
+            results: 0,
             started: None,
             time: Duration::ZERO,
         }
     }
 
     /// See [`Contents::reset`].
-    pub(super) fn reset(&mut self) -> usize {
-        (self.is_combining, self.records) = (false, 0);
-        self.contents
-            .reset(self.combiner.as_deref_mut().map(Box::as_mut))
+    pub(super) fn reset(&mut self) -> Load {
+        self.is_combining = false;
+        let combiner = self.combiner.as_deref_mut().map(Box::as_mut);
+        Load {
+            records: take(&mut self.records),
+            results: take(&mut self.results),
+            ..self.contents.reset(combiner)
+        }
     }
 }
 
@@ -242,6 +250,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, P: Pus
             combiner.finish(lanes.len(), |lane, pane| pane.file(&mut lanes[lane].panes));
         }
         if let Some(fired) = &mut self.fired {
+            self.results = fired.count;
             fired.results.seal(fired.count);
         }
         self.time = self

@@ -38,8 +38,6 @@ pub(super) struct Waiting<P> {
     trail: Trail,
     /// What a row, or a piece of state when something fires, cost in the last round.
     nanos_per_unit: f64,
-    /// How many results the last round gave.
-    last_results: usize,
 }
 
 impl<P> Waiting<P> {
@@ -50,7 +48,6 @@ impl<P> Waiting<P> {
             enough_rows: CACHED,
             trail: Trail::default(),
             nanos_per_unit: PARALLEL_NANOS,
-            last_results: 0,
         }
     }
 }
@@ -104,6 +101,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     pub(super) fn round(&mut self) -> Flow {
         // Parts are passed on to an operator, which needs even the coarse steps.
         self.take_round(self.shared.forwards_watermarks || O::PASSES_PARTS_ON)
+            .map(drop)
     }
 
     /// Before the last watermark: fires the windows a few at a time. If they share their state, their
@@ -119,19 +117,19 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             }
             self.open.contents.watermark = watermark;
             self.open.contents.step(&self.shared, origin);
-            self.take_round(false)?;
-            stride = match self.waiting.last_results < FEWEST_ROWS {
+            stride = match self.take_round(false)? < FEWEST_ROWS {
                 true => stride.saturating_mul(2).max(1),
                 false => stride / 2,
             };
         }
     }
 
+    /// Returns how many results there were.
     #[inline(never)]
-    fn take_round(&mut self, forwards_watermarks: bool) -> Flow {
+    fn take_round(&mut self, forwards_watermarks: bool) -> Result<usize, Halt> {
         self.enqueue_open();
         if self.waiting.pieces.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         let records = self
             .waiting
@@ -144,22 +142,37 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         }
         self.partitioning
             .note(records, self.combining.chunk(true).is_some());
-        let flow = if self.partitions.len() == 1 {
-            self.feed_one()
-        } else {
-            self.feed_all(forwards_watermarks)
+        let start = Instant::now();
+        let results = match self.partitions.len() {
+            1 => self.feed_one(),
+            _ => self.feed_all(forwards_watermarks),
         };
-        for (_, records, mut piece) in self.waiting.pieces.drain(..).filter(|_| flow.is_ok()) {
-            let (was_combining, counts) = (piece.is_combining, piece.contents.counts());
-            let fed = piece.reset();
+        if let Ok(results) = results {
+            let parallel = self
+                .waiting
+                .pieces
+                .iter()
+                .map(|(.., piece)| piece.time)
+                .sum();
+            let sample = Sample {
+                records,
+                results,
+                parallel,
+                serial: start.elapsed(),
+            };
+            self.partitioning
+                .fed(sample, self.partitions.len(), self.state_len(), &self.run);
+        }
+        for (.., mut piece) in self.waiting.pieces.drain(..).filter(|_| results.is_ok()) {
+            let (was_combining, load) = (piece.is_combining, piece.reset());
             if O::MAY_COMBINE && was_combining {
-                self.combining.combined(records, counts, fed);
+                self.combining.combined(load);
             }
             self.spare.push(piece);
         }
         self.waiting.trail.clear();
         self.waiting.rows = 0;
-        flow.inspect_err(|_| self.has_halted = true)
+        results.inspect_err(|_| self.has_halted = true)
     }
 
     fn note_pace(&mut self, records: usize) {
@@ -181,7 +194,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
     }
 
     #[inline(never)]
-    fn feed_one(&mut self) -> Flow {
+    fn feed_one(&mut self) -> Result<usize, Halt> {
         let Waiting { pieces, trail, .. } = &mut self.waiting;
         let out = Replay {
             outlet: Outlet::new(&mut self.down, &mut self.books),
@@ -194,49 +207,35 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             steps: &trail.steps,
             out,
         };
-        let (start, mut sample) = (Instant::now(), Sample::default());
-        for (base, records, piece) in pieces {
+
+        for (base, _, piece) in pieces {
             let Piece {
-                contents,
-                time,
-                fired,
-                ..
+                contents, fired, ..
             } = piece;
             if let Some(fired) = fired.take() {
                 let after = fired
                     .after
                     .map_or(u64::MAX, |after| *base + u64::from(after));
                 feed.out.fired = Some((after, fired.results));
-                // Parts that were left to the partition would have given results in a longer piece.
-                let results = if fired.count > 0 {
-                    fired.count.max(contents.counts()[0])
-                } else {
-                    0
-                };
-                self.combining.fired(*records, results);
                 feed.out.outlet.books.summary += fired.books.summary;
             }
             let contents = &mut **contents;
             let lane = &mut contents.lanes[0];
             feed.prefetch(lane.len());
             feed.lane(lane, &contents.dictionary, *base)?;
-            sample.records += *records;
-            sample.parallel += *time;
         }
         feed.finish()?;
         if let Some((_, unused)) = feed.out.fired {
             feed.out.outlet.down.absorb(unused)?;
         }
-        (sample.serial, sample.results) = (start.elapsed(), feed.out.outlet.results);
-        self.partitioning.fed_one(sample, &self.run);
-        Ok(())
+        Ok(feed.out.outlet.results)
     }
 
     #[inline(never)]
-    fn feed_all(&mut self, forwards_watermarks: bool) -> Flow {
+    fn feed_all(&mut self, forwards_watermarks: bool) -> Result<usize, Halt> {
         let failure = self.run_partitions()?;
         self.books.watermark = self.watermark;
-        self.waiting.last_results = self
+        let results = self
             .partitions
             .iter()
             .map(|partition| partition.results.len())
@@ -261,7 +260,7 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
         self.waiting.enough_rows = (2 * self.state_len())
             .max(FEWEST_ROWS.min((LONG_ROUND_NANOS / self.waiting.nanos_per_unit) as usize))
             .min(MOST_BYTES / size_of::<Row<K, O::In>>());
-        flow.and(failure.map_or(Ok(()), |(_, halt)| Err(halt)))
+        flow.and(failure.map_or(Ok(results), |(_, halt)| Err(halt)))
     }
 
     /// Returns the first failure, in the order of the output.
