@@ -172,3 +172,24 @@ fn keys_that_never_come_back_leave_nothing() {
             )
     );
 }
+
+#[test]
+fn the_last_sliding_windows_do_not_hold_all_their_results_at_once() {
+    const KEYS: usize = 2_000;
+    const WINDOWS: usize = 600;
+    let _turn = alone();
+    let counts = pipeline! {
+        (0..KEYS).map(|key| (key, 0)) | event_time(1 in s) | key_by(0)
+        | window(sliding 10m every 1s) | aggregate(Count)
+    };
+    let Usage {
+        peak_bytes,
+        results,
+        ..
+    } = measure(counts, 4, Strategy::Scatter);
+    assert_eq!(results, KEYS * WINDOWS);
+    assert!(
+        peak_bytes < results * size_of::<Windowed<usize, u64>>(),
+        "{peak_bytes} bytes"
+    );
+}

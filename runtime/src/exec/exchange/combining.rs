@@ -29,7 +29,7 @@ const LARGEST_LISTED: usize = 96;
 const RESULT_CHUNKS: usize = 16;
 
 /// What a piece has made of its records.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Load {
     pub(super) records: usize,
     pub(super) parts: usize,
@@ -170,7 +170,11 @@ impl Combining {
         if shrinks {
             (self.poor_records, self.pause) = (0, 0);
         } else if self.poor_records < POOR_RECORDS {
-            self.poor_records += if promises { records / 8 } else { records };
+            self.poor_records += if promises {
+                (records / 8).min(CACHED / 2)
+            } else {
+                records
+            };
             if self.poor_records >= POOR_RECORDS {
                 self.pause = self.longer_pause();
             }
