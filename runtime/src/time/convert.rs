@@ -82,9 +82,10 @@ impl BadTime {
         Self(format!("the time {time} is not in the years 1678 to 2261").into())
     }
 
-    /// Suggests the longest unit in which `number` would be a time.
+    /// Suggests the longest unit in which `number` would be a time. It is taken by value, since a
+    /// reference would keep its record out of registers.
     #[cold]
-    fn out_of_range_in(unit: Unit, number: &dyn fmt::Debug, about: f64) -> Self {
+    fn out_of_range_in(unit: Unit, number: impl fmt::Debug, about: f64) -> Self {
         let error = Self::out_of_range(format_args!("{number:?} {}", unit.name()));
         let fits = |other: &Unit| {
             other.nanos() < unit.nanos()
@@ -173,7 +174,7 @@ macro_rules! integers {
             fn to_time_in(&self, unit: Unit) -> Result<Timestamp, BadTime> {
                 match i64::try_from(*self) {
                     Ok(ticks) if unit.holds(ticks) => Ok(Timestamp::from_nanos(ticks * unit.nanos())),
-                    _ => Err(BadTime::out_of_range_in(unit, &*self, *self as f64)),
+                    _ => Err(BadTime::out_of_range_in(unit, *self, *self as f64)),
                 }
             }
         }
@@ -188,7 +189,7 @@ impl Ticks for f64 {
     fn to_time_in(&self, unit: Unit) -> Result<Timestamp, BadTime> {
         let whole = self.floor();
         if self.is_nan() || !unit.range().contains(&(whole as i64)) {
-            return Err(BadTime::out_of_range_in(unit, &*self, *self));
+            return Err(BadTime::out_of_range_in(unit, *self, *self));
         }
         // Around today's dates an `f64` holds a quarter of a microsecond. Finer digits are noise
         // that would put 1700000000.1 s a little before its millisecond.
