@@ -74,6 +74,49 @@ fn sessions_go_on_when_on_late_is_added_and_removed() {
 }
 
 #[test]
+fn long_sessions_kept_by_key_take_stragglers_once_they_are_in_panes() {
+    let mut dice = fastrand::Rng::with_seed(1);
+    let row = |number: u64| Row {
+        number,
+        id: dice.u8(..4).to_string(),
+        ts: number as i64 * 300
+            - if dice.u8(..4) == 0 {
+                dice.i64(0..20_000)
+            } else {
+                0
+            },
+        vc: 1,
+    };
+    let rows = Vec::from_iter((0..400).map(row));
+    macro_rules! sessions {
+        ($stop:expr, $folder:expr $(, $($on_late:tt)*)?) => {{
+            let (control, mut fired) = (Control::new(), Vec::new());
+            let sessions = pipeline! {
+                Script::new(rows.clone(), $stop, &control) | event_time(ts in ms, max_delay 20s) | key_by(id)
+                | window(session 3s) $(| $($on_late)*)? | aggregate(Sum(vc)) | for_each(|w| fired.push((w.key, w.window, w.value)))
+            };
+            sessions.control(&control).checkpoint($folder, SELDOM).run().unwrap();
+            fired
+        }};
+    }
+    let by_key = |stop: u64, folder: &Path| sessions!(stop, folder, on_late(drop));
+    let from_panes = |stop: u64, folder: &Path| sessions!(stop, folder);
+    let mut unbroken = by_key(u64::MAX, tempfile::tempdir().unwrap().path());
+    unbroken.sort();
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut fired = Vec::new();
+    for stop in (30..400).step_by(40) {
+        fired.extend(by_key(stop, folder.path()));
+        fired.extend(from_panes(stop + 3, folder.path()));
+        fired.extend(from_panes(stop + 30, folder.path()));
+    }
+    fired.extend(from_panes(u64::MAX, folder.path()));
+    fired.sort();
+    assert_eq!(fired, unbroken);
+}
+
+#[test]
 fn a_suspension_fires_nothing() {
     let (folder, records) = (tempfile::tempdir().unwrap(), [(1, 2), (2, 4), (3, 6)]);
     assert_eq!(averages(&records, 2, folder.path()).unwrap(), [0.0; 0]);

@@ -307,6 +307,32 @@ impl<S: Span, W: WindowRules<Key: Key>> Sessions<S, W> {
             .export(|_, key, rank, burst| save(key, rank, burst));
     }
 
+    /// A session that was kept by key may span open panes. It gets a burst with no records in each but
+    /// the last, for what comes there to join.
+    fn bridge(
+        &self,
+        panes: &mut Panes<W>,
+        (key, rank): (&W::Key, u64),
+        first: Timestamp,
+        last: Timestamp,
+    ) {
+        let mut first = first.max(panes.watermark.plus(1));
+        while self.grid.window(first).last() < last {
+            let pane = self.grid.window(first);
+            self.add_burst(
+                panes,
+                key,
+                rank,
+                Burst {
+                    first,
+                    last: pane.last(),
+                    ..Burst::empty(self.rules())
+                },
+            );
+            first = pane.end;
+        }
+    }
+
     pub(super) fn import_bursts(
         &self,
         panes: &mut Panes<W>,
@@ -318,6 +344,7 @@ impl<S: Span, W: WindowRules<Key: Key>> Sessions<S, W> {
     ) {
         while let Some((first, Session { end, cell, .. })) = saved.pop_first() {
             let last = end.minus(self.gap.nanos()).max(first);
+            self.bridge(panes, (&key, rank), first, last);
             self.add_burst(
                 panes,
                 &key,
