@@ -79,3 +79,18 @@ fn windows_that_crowd_each_other_out_keep_their_order() {
     rows[420].1 = rows[418].1 - 128;
     assert_eq!(agreed(&rows, 150).1, None);
 }
+
+#[test]
+fn the_last_sliding_windows_see_the_last_watermark() {
+    for setting in Setting::all() {
+        let seen = pipeline! {
+            [("a", 0), ("b", 1)] | event_time(1 in s, max_delay 0s) | key_by(0) | window(sliding 10s every 5s)
+            | aggregate(Count, |_, _, _, out| out.emit(out.watermark()))
+        };
+        assert_eq!(
+            setting.apply(seen).collect().unwrap(),
+            [Timestamp::MAX; 4],
+            "{setting:?}"
+        );
+    }
+}

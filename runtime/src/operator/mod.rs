@@ -159,6 +159,12 @@ pub trait Operator<K>: Send + Sync {
         1
     }
 
+    /// Tells it that the last watermark is next, and asks whether it wants lower ones first, to spread its results
+    /// out. If so it must not show them to users.
+    fn ends_gradually(&self, _state: &mut Self::State) -> bool {
+        false
+    }
+
     /// Starts loading the state that the next records will need into the cache.
     fn prefetch(&self, state: &Self::State);
 
@@ -179,7 +185,7 @@ pub trait Operator<K>: Send + Sync {
     }
 
     /// The pane that `time` falls in; later panes have higher numbers. Until the watermark
-    /// passes a pane, all its records meet the same fate.
+    /// passes a pane, all its records meet the same fate, unless `LATE_IN_OPEN_PANES`.
     fn pane(&self, _time: Timestamp) -> u64 {
         unreachable!("this operator does not combine")
     }

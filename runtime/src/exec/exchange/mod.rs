@@ -208,12 +208,7 @@ impl<T, K: Key, B: KeyBy<T, Key = K>, O: Operator<K, Record = B::Record>, D: Dow
 
     #[inline(never)]
     fn watermark(&mut self, watermark: Timestamp, origin: Origin) -> Flow {
-        let operator = &self.shared.operator;
-        if watermark == Timestamp::MAX
-            && self.partitions.len() > 1
-            && operator.overlap() > 1
-            && operator.combines()
-        {
+        if watermark == Timestamp::MAX && self.partitions.len() > 1 {
             self.fire_gradually(origin)?;
         }
         self.push(

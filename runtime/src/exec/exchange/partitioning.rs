@@ -158,7 +158,7 @@ impl Partitioning {
     /// Notes a round of `count` partitions, which have `state` pieces of state.
     pub(super) fn fed(&mut self, round: Sample, count: usize, state: usize, run: &Run) {
         if self.overlap > 1 && round.results > CACHED_STATE / 4 {
-            self.result_nanos = COSTLY_RESULT_NANOS;
+            self.result_nanos = self.result_nanos.max(COSTLY_RESULT_NANOS);
         }
         self.sample.add(round);
         match count {

@@ -104,11 +104,19 @@ impl<B: Send + Sync, K: Key, O: Operator<K>, D: Downstream<O::Out>> Exchange<B, 
             .map(drop)
     }
 
-    /// Before the last watermark: fires the windows a few at a time. If they share their state, their
-    /// results would take many times its memory. No later stage sees these watermarks.
+    /// Before the last watermark: fires what is left a little at a time, if the operator
+    /// [wants that](Operator::ends_gradually). No later stage sees these watermarks.
     #[inline(never)]
     pub(super) fn fire_gradually(&mut self, origin: Origin) -> Flow {
         self.round()?;
+        let operator = &self.shared.operator;
+        if !self
+            .partitions
+            .iter_mut()
+            .all(|partition| operator.ends_gradually(&mut partition.state))
+        {
+            return Ok(());
+        }
         let mut stride: i64 = 0;
         loop {
             let watermark = self.due().max(self.watermark.plus(1)).plus(stride);

@@ -40,6 +40,8 @@ pub struct State<W: WindowRules> {
     open_panes: Frames<W::Key, Acc<W>>,
     tracks: Tracks<W::Key, Acc<W>>,
     due: Timestamp,
+    /// Every watermark from now on stands for the last.
+    is_ending: bool,
 }
 
 /// A piece of one key's state.
@@ -165,6 +167,7 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
             open_panes: Frames::new(),
             tracks: Tracks::new(),
             due: Timestamp::MAX,
+            is_ending: false,
         }
     }
 
@@ -234,6 +237,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Operator<W::Key> for Sli
 
     fn overlap(&self) -> usize {
         (self.size / self.slide).max(1) as usize
+    }
+
+    /// Windows that share panes give results that take many times the memory of the state.
+    fn ends_gradually(&self, state: &mut State<W>) -> bool {
+        state.is_ending = true;
+        self.uses_panes()
     }
 
     fn prefetch(&self, state: &State<W>) {

@@ -139,7 +139,12 @@ impl<S: Span, W: WindowRules<Key: Key, Reducer: Share>> Sliding<S, W> {
         start: i128,
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Flow {
-        let (reducer, watermark) = (self.rules.reducer(), state.windows.watermark);
+        let reducer = self.rules.reducer();
+        let watermark = if state.is_ending {
+            Timestamp::MAX
+        } else {
+            state.windows.watermark
+        };
         let (window, next) = (
             window_from(start, self.size),
             start + i128::from(self.slide),
