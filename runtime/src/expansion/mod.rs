@@ -42,8 +42,8 @@ pub use crate::exec::{
 };
 pub use crate::operator::window::{
     Aligned, AtEnd, Calendar, CountTrigger, Counted, EveryTrigger, Evict, Evicted, Evicting, Gap,
-    Global, GlobalWindows, Inner, Join, Left, Literal, Merging, Outer, Period, Plain, Sessions,
-    Sliding, Span, Triggered, Tumbling, WatermarkTrigger, pane_length,
+    GlobalWindows, Inner, Join, Left, Literal, Merging, Outer, Period, Plain, Sessions, Sliding,
+    Span, Triggered, Tumbling, WatermarkTrigger, pane_length,
 };
 pub use crate::operator::{
     Aggregation, Context, DivertLate, DropLate, Expiring, FailOnLate, PerKey, Pick, Unprojected,

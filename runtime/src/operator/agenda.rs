@@ -2,8 +2,8 @@
 //!
 //! Most timers are put off or cancelled before they ring, as a session's is by each record. So only
 //! keys that are due by the *horizon* have one. When the watermark passes the horizon, the owner
-//! goes through all its keys and makes a new plan. A plan takes in most keys that are due at all,
-//! so its cost is shared among them.
+//! goes through all its keys and makes a new plan. A plan takes in a fair share of the keys that
+//! are due at all, so its cost is shared among them.
 
 use super::timers::{Timer, Timers, sort_until};
 use crate::Timestamp;

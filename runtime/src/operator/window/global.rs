@@ -3,6 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::FiringPolicy;
+use super::merging::Session;
 use super::rules::{CellOf, In, Out, Record, Scratch, Spot, WindowRules};
 use crate::aggregate::Arrival;
 use crate::flow::{Flow, Halt};
@@ -136,13 +137,6 @@ impl<W: WindowRules> Logic<W::Key> for GlobalWindows<W> {
 }
 
 /// A checkpoint holds it as a list of at most one session.
-#[derive(Serialize, Deserialize)]
-struct Session<C> {
-    end: Timestamp,
-    has_ended: bool,
-    cell: C,
-}
-
 impl<C: Serialize> Serialize for Opened<C> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Window { start, end } = Window::GLOBAL;

@@ -14,14 +14,10 @@ use crate::identity::Identity;
 use crate::operator::per_key::Visit;
 use crate::operator::sorted::Timeline;
 use crate::operator::{Fault, Key, Logic, OnLate, Output, Reducer, lend};
-
-use crate::{Error, Summary, Timestamp, Window};
+use crate::{Error, Timestamp, Window};
 
 /// The window that a record with the value `V` opens.
 pub trait Bounds<V>: Send + Sync {
-    /// Whether it is always [`Window::GLOBAL`].
-    const GLOBAL: bool = false;
-
     /// Adds the settings that give its state its meaning.
     fn identify(&self, identity: &mut Identity);
 
@@ -83,26 +79,6 @@ impl<V, F: Fn(&V) -> Duration + Send + Sync> Bounds<V> for GapOf<F> {
     }
 }
 
-/// `global`, and count windows, which are global windows with a count trigger.
-pub struct Global;
-
-impl<V> Bounds<V> for Global {
-    const GLOBAL: bool = true;
-
-    fn identify(&self, identity: &mut Identity) {
-        identity.add("the window", "count or global");
-    }
-
-    fn describe(&self) -> String {
-        "global".into()
-    }
-
-    #[inline]
-    fn window(&self, _: &V, _: Timestamp) -> Window {
-        Window::GLOBAL
-    }
-}
-
 /// The logic of windows that merge.
 pub struct Merging<B, W> {
     /// The window that each record opens.
@@ -115,7 +91,7 @@ pub struct Merging<B, W> {
 #[derive(Serialize, Deserialize)]
 pub struct Session<C> {
     pub(super) end: Timestamp,
-    has_ended: bool,
+    pub(super) has_ended: bool,
     pub(super) cell: C,
 }
 
@@ -155,7 +131,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Merging<B, W> {
         if window.start == window.end && window.end != Timestamp::MAX {
             return Err(out.fail(key, Fault::ZeroGap));
         }
-        if !B::GLOBAL && W::Late::FAILS && arrival.time.plus(self.rules.lateness()) <= watermark {
+        if W::Late::FAILS && arrival.time.plus(self.rules.lateness()) <= watermark {
             return W::Late::late(key, Some(value), 1, arrival.time, out).map(|()| None);
         }
         let mut apart = None;
@@ -337,28 +313,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
         out: &mut impl Output<W::Key, Out<W>>,
     ) -> Result<Option<Timestamp>, Halt> {
         let window = self.bounds.window(&value, arrival.time);
-        if B::GLOBAL
-            && let Some((_, Session { cell, .. })) = visit.state.last_mut()
-        {
-            let (spot, policy) = (
-                Spot {
-                    key: visit.key,
-                    window,
-                    watermark: visit.watermark,
-                },
-                self.rules.policy(),
-            );
-            self.rules.admit(
-                spot,
-                cell,
-                (value, arrival),
-                Reducer::add,
-                visit.scratch,
-                out,
-            )?;
-            return Ok(policy.timer(&cell.trigger));
-        }
-        if !W::Policy::AT_END && !B::GLOBAL {
+        if !W::Policy::AT_END {
             return self.admit(visit, window, (value, arrival), out);
         }
         // Where sessions fire once, a trigger has nothing to decide. And nearly always a record
@@ -402,9 +357,7 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
 
     #[inline(always)]
     fn due(&self, sessions: &SessionList<W>) -> Option<Timestamp> {
-        self.first_due(sessions)
-            .filter(|_| !(B::GLOBAL && self.is_vacant(sessions)))
-            .map(|(due, _)| due)
+        self.first_due(sessions).map(|(due, _)| due)
     }
 
     #[inline(always)]
@@ -462,20 +415,12 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
 
     #[inline]
     fn is_vacant(&self, sessions: &SessionList<W>) -> bool {
-        sessions.last().is_none_or(|(_, session)| {
-            B::GLOBAL && self.rules.policy().is_idle(&session.cell.trigger)
-        })
+        sessions.last().is_none()
     }
 
-    /// A global window that is idle stays, for when its key comes back.
+    /// It is empty already.
     #[inline]
-    fn vacate(&self, sessions: &mut SessionList<W>) {
-        if B::GLOBAL
-            && let Some((_, idle)) = sessions.last_mut()
-        {
-            idle.cell.trigger = Default::default();
-        }
-    }
+    fn vacate(&self, _: &mut SessionList<W>) {}
 
     fn restore_more(&self, sessions: &mut SessionList<W>, mut more: SessionList<W>) {
         const CANNOT_FAIL: &str = "only sessions whose parts merge freely are saved apart";
@@ -498,13 +443,5 @@ impl<B: Bounds<In<W>>, W: WindowRules<Key: Key>> Logic<W::Key> for Merging<B, W>
                 },
             );
         }
-    }
-
-    fn expire(&self, sessions: &mut SessionList<W>, summary: &mut Summary) {
-        let expired = std::mem::take(sessions);
-        summary.unfilled += expired
-            .iter()
-            .map(|(_, session)| self.rules.policy().unfired(&session.cell.trigger))
-            .sum::<u64>();
     }
 }

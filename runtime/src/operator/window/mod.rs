@@ -10,7 +10,8 @@
 //! | the same for all keys: tumbling, local days | [`Aligned`]: a table of keys for each window |
 //! | sliding | [`Sliding`]: as aligned, or shared panes where the aggregate allows |
 //! | sessions of a fixed gap | [`Sessions`]: as below, or panes where the aggregate allows |
-//! | each key's own: session, count, global | [`Merging`]: a list of windows for each key |
+//! | other sessions | [`Merging`]: a list of windows for each key |
+//! | count, global | [`GlobalWindows`]: one window for each key |
 
 mod aligned;
 mod calendar;
@@ -26,7 +27,6 @@ mod merging;
 mod rules;
 mod sessions;
 mod sliding;
-
 mod trigger;
 mod windowed;
 
@@ -39,7 +39,7 @@ pub use function::{Finish, Plain, Whole, WindowFunction};
 pub use global::GlobalWindows;
 pub use grid::{Grid, Literal, Span, Tumbling};
 pub use join::{CoGroup, Inner, Join, JoinKind, Left, Outer};
-pub use merging::{Gap, GapOf, Global, Merging};
+pub use merging::{Gap, GapOf, Merging};
 pub use rules::Rules;
 pub use sessions::Sessions;
 pub use sliding::{Sliding, pane_length};

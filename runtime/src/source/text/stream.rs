@@ -57,7 +57,6 @@ pub(super) struct Stream {
     ending: Option<io::Result<()>>,
     knows_encoding: bool,
     is_transcoded: bool,
-
     pub(super) position: Position,
     pub(super) bytes_per_line: usize,
     max_record_size: usize,
@@ -72,7 +71,6 @@ impl Stream {
             ending: None,
             knows_encoding: false,
             is_transcoded: false,
-
             position: Position::default(),
             bytes_per_line: 64,
             max_record_size,
