@@ -38,6 +38,8 @@ pub(super) struct Load {
     pub(super) results: usize,
     /// The rows and parts that the partitions had to take one by one.
     pub(super) rows: usize,
+    /// How many of those were records that no pane could take.
+    pub(super) scattered: usize,
     /// The panes that it did not fire itself.
     pub(super) panes_left: usize,
 }
@@ -82,9 +84,11 @@ impl Combining {
         down: Appetite,
         run: &Run,
     ) -> Self {
-        // A list costs more than it saves if its records are large, or if it has positions and no other thread makes it.
+        // A list costs more than it saves if its records are large. On one thread it pays only by letting
+        // parts that own memory be filled key by key.
+        let pays_alone = !O::LISTS_POSITIONS && needs_drop::<O::Part>() && size_of::<K>() > 0;
         let lists_pay =
-            size_of::<O::In>() <= LARGEST_LISTED && (!O::LISTS_POSITIONS || run.pool.threads() > 1);
+            size_of::<O::In>() <= LARGEST_LISTED && (pays_alone || run.pool.threads() > 1);
         let is_worth_it = O::MERGES_PARTS || lists_pay || run.tuning.strategy.is_some();
         let may_fire = O::PANES_STAND_ALONE
             && lead.is_some()
@@ -162,7 +166,7 @@ impl Combining {
         let shrinks =
             cost * 3 <= records * 2 && rows <= self.most_rows.min(FEW_ROWS.max(records / 4));
         // A larger piece may do better.
-        let promises = all_keys(cost, records) <= self.most_rows;
+        let promises = all_keys(cost, records) <= self.most_rows && load.scattered <= records / 4;
         if shrinks || promises {
             self.to_shrink =
                 (all_keys(rows, records) * RECORDS_PER_PART).max(self.to_shrink / 4 * 3);

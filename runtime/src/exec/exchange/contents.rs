@@ -42,6 +42,8 @@ pub(super) struct Lane<K, O: Operator<K>> {
 
     /// How many rows and parts the partition has had to take one by one.
     pub(super) fed: usize,
+    /// How many of them were rows.
+    pub(super) fed_rows: usize,
 }
 
 impl<K, O: Operator<K>> Lane<K, O> {
@@ -91,6 +93,7 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
             rows: Vec::new(),
             panes: Vec::new(),
             fed: 0,
+            fed_rows: 0,
         };
         Self {
             lanes: (0..partitions).map(lane).collect(),
@@ -116,6 +119,7 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         };
         for lane in &mut self.lanes {
             load.rows += take(&mut lane.fed);
+            load.scattered += take(&mut lane.fed_rows);
             load.panes_left += lane.panes.len();
 
             if let Some(combiner) = &mut combiner {

@@ -50,7 +50,8 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         dictionary: &Dictionary<K>,
         base: u64,
     ) -> Flow {
-        lane.fed += lane.rows.len();
+        lane.fed_rows = lane.rows.len();
+        lane.fed += lane.fed_rows;
 
         let mut rows = lane.rows.drain(..);
         if O::MAY_COMBINE && O::PASSES_PARTS_ON {
