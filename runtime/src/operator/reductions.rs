@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Reducer, Share, ShareRecord, Yield};
 use crate::aggregate::{ADDED, Arrival, Batching, Mergeable, Overflow, Regroup};
+use crate::hints::fetch_to_write;
 
 use crate::identity::Identity;
 use crate::{Either, Error};
@@ -140,10 +141,11 @@ impl<T: Send> Reducer for Buffer<T> {
 
     #[inline]
     fn add(&self, acc: &mut Vec<T>, record: T, _: Arrival) -> Result<(), Overflow> {
+        // Stores wait for memory one at a time, but these requests overlap.
+        fetch_to_write(acc.as_ptr_range().end);
         acc.push(record);
         Ok(())
     }
-
     fn merge(&self, acc: &mut Vec<T>, mut other: Vec<T>) -> Result<(), Overflow> {
         acc.append(&mut other);
         Ok(())
