@@ -13,8 +13,9 @@ use crate::hints::{fetch, rarely};
 const EMPTY: u32 = u32::MAX;
 /// Up to this many words, an index is kept very empty.
 const SPARSE: usize = 1 << 14;
-/// And up to this many three quarters empty.
-const ROOMY: usize = 1 << 18;
+
+/// And up to this many three quarters empty, if it has the cache to itself.
+const ROOMY: u32 = 1 << 18;
 
 /// Finds entries of a `Vec` by hash, with linear probing.
 ///
@@ -26,6 +27,8 @@ pub(super) struct Index {
     mask: u32,
     /// How many slots it may have before it must be built anew.
     room: u32,
+    /// Up to this many words, it is kept three quarters empty.
+    roomy: u32,
 }
 
 impl Default for Index {
@@ -34,21 +37,27 @@ impl Default for Index {
             words: Cow::Borrowed(&[EMPTY]),
             mask: 0,
             room: 0,
+            roomy: SPARSE as u32,
         }
     }
 }
 
 /// How many words `slots` slots should have. Each collision is a mispredicted branch, so an index
 /// that fits the cache anyway is kept emptier.
-fn words_for(slots: usize) -> usize {
+fn words_for(slots: usize, roomy: usize) -> usize {
     (slots.max(4) * 16)
         .min(SPARSE)
-        .max((slots * 4).min(ROOMY))
+        .max((slots * 4).min(roomy))
         .max(slots * 2)
         .next_power_of_two()
 }
 
 impl Index {
+    /// Takes effect when it is next built.
+    pub(super) fn set_roomy(&mut self, is_roomy: bool) {
+        self.roomy = if is_roomy { ROOMY } else { SPARSE as u32 };
+    }
+
     #[inline(always)]
     pub(super) fn room(&self) -> usize {
         self.room as usize
@@ -120,7 +129,7 @@ impl Index {
 
     /// Forgets its slots, and takes those with `hashes`. It will have room for `slots` in all.
     pub(super) fn rebuild(&mut self, slots: usize, hashes: impl Iterator<Item = u64>) {
-        let words = words_for(slots);
+        let words = words_for(slots, self.roomy as usize);
         assert!(
             u32::try_from(words).is_ok(),
             "a partition holds under a billion keys"
@@ -130,12 +139,15 @@ impl Index {
         } else {
             (self.words, self.mask) = (vec![EMPTY; words].into(), words as u32 - 1);
         }
-        let words_per_slot = match self.words.len() {
-            ..SPARSE => 16,
-            SPARSE..ROOMY => 4,
-            _ => 2,
-        };
-        self.room = (self.mask + 1) / words_per_slot;
+        let words = self.mask + 1;
+        self.room = words
+            / if words < SPARSE as u32 {
+                16
+            } else if words < self.roomy {
+                4
+            } else {
+                2
+            };
         for (slot, hash) in hashes.enumerate() {
             let (Ok(vacancy) | Err(vacancy)) = self.find::<()>(hash, &[], |()| false);
             self.insert(vacancy, hash, slot);

@@ -30,6 +30,11 @@ impl<K, V> Default for Table<K, V> {
 }
 
 impl<K: Key, V> Table<K, V> {
+    /// Whether it has the cache to itself, and may spend it on fewer collisions.
+    pub(crate) fn set_roomy(&mut self, is_roomy: bool) {
+        self.index.set_roomy(is_roomy);
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.entries.len()
@@ -90,7 +95,7 @@ impl<K: Key, V> Table<K, V> {
         if self.len() > self.index.room() {
             std::mem::swap(&mut self.index, &mut other.index);
             other.index.forget();
-
+            self.set_roomy(true);
             self.reindex();
         }
     }

@@ -50,7 +50,8 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
     /// Makes an empty one the pane of the record at `time` and `index`.
     pub(super) fn open(mut self, number: u64, time: Timestamp, index: u32) -> Self {
         (self.number, self.records, self.time, self.index) = (number, 0, time, index);
-
+        self.parts.set_roomy(true);
+        self.keys.set_roomy(true);
         self
     }
 

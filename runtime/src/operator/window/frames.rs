@@ -95,7 +95,7 @@ impl<K: Key, C> Frames<K, C> {
     pub(super) fn adopt(&mut self, index: usize, cells: &mut Table<K, (u64, C)>) {
         if self.frames[index].cells.len() == 0 {
             self.cells += cells.len();
-
+            cells.set_roomy(false);
             std::mem::swap(&mut self.frames[index].cells, cells);
         }
     }
