@@ -114,7 +114,6 @@ impl<K: Key, O: Operator<K>> Contents<K, O> {
         let mut load = Load {
             parts: self.len as usize - self.trail.steps.len(),
             panes: take(&mut self.panes),
-            rows: 0,
             ..Load::default()
         };
         for lane in &mut self.lanes {

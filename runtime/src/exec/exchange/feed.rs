@@ -57,7 +57,7 @@ impl<K: Key, O: Operator<K>, F: Follower<K, O::Out>> Feed<'_, K, O, F> {
         if O::MAY_COMBINE && O::PASSES_PARTS_ON {
             let mut parts = Vec::new();
             for pane in &mut lane.panes {
-                pane.drain(base, |key, part, first| {
+                pane.drain(base, |key, part, first, _| {
                     parts.push((first, key.clone(), part));
                     Ok(())
                 })?;

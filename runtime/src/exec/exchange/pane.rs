@@ -98,20 +98,21 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
     }
 
     /// Empties its parts through `each`, with positions that count from `base`. A pane is late as a whole,
-    /// so its first part can answer for all its records.
+    /// so its first part can answer for all its records. `each` also sees the parts still to come.
     #[inline]
     pub(super) fn drain(
         &mut self,
         base: u64,
-        mut each: impl FnMut(&K, (O::Part, u32), Arrival) -> Flow,
+        mut each: impl FnMut(&K, (O::Part, u32), Arrival, &[(K, (u64, O::Part))]) -> Flow,
     ) -> Flow {
         let (time, mut records) = (self.time, self.records);
-        self.parts.drain(|key, (index, part)| {
+        self.parts.drain_ahead(|key, (index, part), coming| {
             let position = base + index;
             each(
                 key,
                 (part, std::mem::take(&mut records)),
                 Arrival { time, position },
+                coming,
             )
         })
     }
@@ -200,24 +201,17 @@ impl<K: Key, O: Operator<K>> Pane<K, O> {
         out: &mut impl Output<K, O::Out>,
     ) -> Flow {
         if O::MERGES_PARTS {
+            let is_large = operator.len(state) > Soon::FROM;
             // `hand_over` has added the base.
-            let (time, mut records, is_large) =
-                (self.time, self.records, operator.len(state) > Soon::FROM);
-            return self.parts.drain_ahead(|key, (position, part), coming| {
+            return self.drain(0, |key, part, first, coming| {
                 if is_large {
                     Soon::among(
                         coming,
                         #[inline(always)]
-                        |(key, _), when| operator.foresee(state, key, time, when),
+                        |(key, _), when| operator.foresee(state, key, first.time, when),
                     );
                 }
-                operator.part(
-                    state,
-                    key,
-                    (part, std::mem::take(&mut records)),
-                    Arrival { time, position },
-                    out,
-                )
+                operator.part(state, key, part, first, out)
             });
         }
         for (place, (slot, value)) in self.list.drain(..).enumerate() {
